@@ -1,0 +1,39 @@
+// Package testenv finds what some tests need beyond Go, and skips them visibly
+// where it is missing.
+package testenv
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+)
+
+// Data returns a path inside the folder of real data sets, $TRAIN_TEST_DATA.
+func Data(t testing.TB, elem ...string) string {
+	t.Helper()
+	return filepath.Join(require(t, "TRAIN_TEST_DATA"), filepath.Join(elem...))
+}
+
+// Python returns $TRAIN_TEST_PYTHON, an interpreter that has PyTorch,
+// transformers and TensorBoard.
+func Python(t testing.TB) string {
+	t.Helper()
+	return require(t, "TRAIN_TEST_PYTHON")
+}
+
+// Isolate gives the test an empty cache, and points downloads at a closed
+// loopback port.
+func Isolate(t testing.TB) {
+	t.Helper()
+	t.Setenv("TRAIN_CACHE", t.TempDir())
+	t.Setenv("TRAIN_MIRROR", "http://127.0.0.1:1")
+}
+
+func require(t testing.TB, variable string) string {
+	t.Helper()
+	value := os.Getenv(variable)
+	if value == "" {
+		t.Skipf("%s is not set", variable)
+	}
+	return value
+}
