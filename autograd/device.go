@@ -1,0 +1,87 @@
+package autograd
+
+import (
+	"fmt"
+
+	"gorgonia.org/tensor"
+)
+
+// Precision is the arithmetic that a device uses for Float values.
+type Precision string
+
+const (
+	// F64 is float64 throughout.
+	F64 Precision = "f64"
+	// F32 is float32 throughout.
+	F32 Precision = "f32"
+	// BF16 is float32, with bfloat16 for the operands of matrix products and
+	// for narrowed values. Variables and sums stay float32.
+	BF16 Precision = "bf16"
+)
+
+// Dtype is the type in which a device of this precision keeps variables of a kind.
+func (p Precision) Dtype(kind Kind) tensor.Dtype {
+	switch {
+	case kind == Int:
+		return tensor.Int32
+	case p == F64:
+		return tensor.Float64
+	}
+	return tensor.Float32
+}
+
+// Device keeps variables and runs programs on them. Its methods, and those of
+// its programs, are for one goroutine at a time.
+type Device interface {
+	// Name describes the device to a user.
+	Name() string
+	Precision() Precision
+	// Compile prepares a program, and finds the memory that it needs.
+	Compile(assignments ...Assignment) (Program, error)
+	// Write copies all of src into v, from element offset on, converting among
+	// float32, float64 and int32. It allocates nothing after its first use of v.
+	Write(v *Variable, offset int, src *tensor.Dense) error
+	// Read fills dst from element offset of v on, and converts as Write does.
+	Read(v *Variable, offset int, dst *tensor.Dense) error
+	// Close frees the device's memory and ends its programs.
+	Close() error
+}
+
+// Program is a compiled list of assignments.
+type Program interface {
+	// Run performs the assignments. It allocates nothing.
+	Run() error
+}
+
+// Assignment stores a value in a variable.
+type Assignment struct {
+	// Target is a Float variable's value, or a slice, reshape or transpose of
+	// it. The targets of one program must not overlap.
+	Target *Value
+	// Value has the target's shape.
+	Value *Value
+}
+
+// Assign is the assignment x = value. The value broadcasts to x's shape.
+func (x *Value) Assign(value *Value) Assignment {
+	return Assignment{x, value.BroadcastTo(x.shape...)}
+}
+
+// Variable is the variable that the assignment writes, or the reason why it cannot be carried out.
+func (a Assignment) Variable() (*Variable, error) {
+	if bad := firstInvalid(a.Target, a.Value); bad != nil {
+		return nil, bad.err
+	}
+	if a.Target.kind != Float || !a.Target.shape.Equal(a.Value.shape) {
+		return nil, fmt.Errorf("assign: %v is not a float target of shape %v", a.Target, a.Value.shape)
+	}
+	for v := a.Target; ; v = v.inputs[0] {
+		switch op := v.op.(type) {
+		case Load:
+			return op.Variable, nil
+		case Slice, Reshape, Transpose:
+		default:
+			return nil, fmt.Errorf("assign: the target comes from %v, not from a variable", v)
+		}
+	}
+}
