@@ -183,7 +183,8 @@ func pointwise(f Func, operands ...*Value) *Value {
 	return newValue(Pointwise{f}, Float, shape, in...)
 }
 
-// simplify returns f(in) in a cheaper form, or nil.
+// simplify returns f(in) in a cheaper form, or nil. It never looks past an
+// operand, since a gradient may later be asked for that very value.
 func simplify(f Func, in []*Value) *Value {
 	var numbers [3]float64
 	constants := 0
@@ -203,10 +204,6 @@ func simplify(f Func, in []*Value) *Value {
 		other := in[1-i]
 		if other.kind == Float && (f == Add && x.isFill(0) || f == Mul && x.isFill(1)) {
 			return other
-		}
-		// An embedding's gradient is added in place, not through a table of zeros.
-		if _, ok := x.op.(ScatterAdd); ok && f == Add && x.inputs[0].isFill(0) && other.kind == Float {
-			return x.With(other, x.inputs[1], x.inputs[2])
 		}
 	}
 	return nil

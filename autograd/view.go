@@ -51,9 +51,6 @@ func (x *Value) Reshape(shape ...int) *Value {
 	if x.err != nil || Shape(shape).Size() != x.Size() {
 		return invalid([]*Value{x}, "reshape: %v and %v differ in size", x.shape, shape)
 	}
-	if _, ok := x.op.(Reshape); ok {
-		x = x.inputs[0]
-	}
 	if x.shape.Equal(shape) {
 		return x
 	}
@@ -77,9 +74,6 @@ type Transpose struct {
 func (x *Value) Transpose(order ...int) *Value {
 	if x.err != nil || !slices.Equal(slices.Sorted(slices.Values(order)), x.allAxes()) {
 		return invalid([]*Value{x}, "transpose: %v is not an order of the axes of %v", order, x.shape)
-	}
-	if inner, ok := x.op.(Transpose); ok {
-		return x.inputs[0].Transpose(Transpose{Order: order}.Permute(inner.Order)...)
 	}
 	if slices.IsSorted(order) {
 		return x
@@ -119,9 +113,6 @@ type Broadcast struct{ view }
 func (x *Value) BroadcastTo(shape ...int) *Value {
 	if joint, ok := broadcastShapes(x.shape, shape); x.err != nil || !ok || !joint.Equal(shape) {
 		return invalid([]*Value{x}, "broadcast: %v does not stretch to %v", x.shape, shape)
-	}
-	if _, ok := x.op.(Broadcast); ok {
-		x = x.inputs[0]
 	}
 	if x = x.Reshape(x.shape.padded(len(shape))...); x.shape.Equal(shape) {
 		return x
