@@ -1,0 +1,65 @@
+// Package progress shows how far long work has come: as a bar on a terminal,
+// and as a plain line now and then anywhere else.
+package progress
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"github.com/schollz/progressbar/v3"
+	"golang.org/x/term"
+)
+
+const lineEvery = 5 * time.Second
+
+// A Meter follows work on a known number of bytes.
+type Meter struct {
+	out      io.Writer
+	label    string
+	total    int64
+	bar      *progressbar.ProgressBar // nil without a terminal
+	lastLine time.Time
+}
+
+// Start shows that the work has begun.
+func Start(out io.Writer, label string, total int64) *Meter {
+	m := &Meter{out: out, label: label, total: max(total, 1), lastLine: time.Now()}
+	if file, ok := out.(*os.File); ok && term.IsTerminal(int(file.Fd())) {
+		m.bar = progressbar.NewOptions64(m.total,
+			progressbar.OptionSetWriter(out),
+			progressbar.OptionSetDescription(label),
+			progressbar.OptionSetWidth(20),
+			progressbar.OptionShowBytes(true),
+			progressbar.OptionShowCount(),
+			progressbar.OptionThrottle(100*time.Millisecond),
+			progressbar.OptionSetRenderBlankState(true),
+			progressbar.OptionClearOnFinish())
+	} else {
+		_, _ = fmt.Fprintf(out, "%s (%s)\n", label, Bytes(total))
+	}
+	return m
+}
+
+// Set records how many bytes are done.
+func (m *Meter) Set(done int64) {
+	done = min(done, m.total)
+	if m.bar != nil {
+		_ = m.bar.Set64(done)
+	} else if time.Since(m.lastLine) >= lineEvery {
+		m.lastLine = time.Now()
+		_, _ = fmt.Fprintf(m.out, "%s: %d%% of %s\n", m.label, 100*done/m.total, Bytes(m.total))
+	}
+}
+
+// Stop clears the bar, whether or not the work succeeded.
+func (m *Meter) Stop() {
+	if m.bar != nil {
+		_ = m.bar.Finish()
+	}
+}
+
+// Bytes writes a size as people read it, such as "2.2 GB".
+func Bytes(n int64) string { return humanize.Bytes(uint64(n)) }

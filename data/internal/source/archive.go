@@ -1,0 +1,105 @@
+package source
+
+import (
+	"archive/tar"
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"slices"
+	"strings"
+
+	"thalweg/internal/usage"
+)
+
+// Expand replaces each tar archive by its members, as if it were a folder.
+// Their bytes go into one file an archive in scratch, so a member's name never
+// reaches the file system. The caller removes scratch when it has read them.
+func Expand(ctx context.Context, files []File, scratch string) ([]File, error) {
+	var expanded []File
+	for _, f := range files {
+		if f.Role == Ignored || (f.Ext() != ".tar" && f.Ext() != ".tgz") {
+			expanded = append(expanded, f)
+			continue
+		}
+		store, err := os.CreateTemp(scratch, "archive")
+		if err != nil {
+			return nil, err
+		}
+		members, err := unpack(ctx, f, store)
+		if err = errors.Join(err, store.Close()); err != nil {
+			return nil, err
+		}
+		expanded = append(expanded, placeBelow(f, members)...)
+	}
+	return expanded, nil
+}
+
+func unpack(ctx context.Context, archive File, store *os.File) ([]File, error) {
+	in, err := archive.Open()
+	if err != nil {
+		return nil, err
+	}
+	defer in.Close()
+
+	var members []File
+	var offset int64
+	for reader := tar.NewReader(in); ctx.Err() == nil; {
+		header, err := reader.Next()
+		if errors.Is(err, io.EOF) {
+			if _, err = io.Copy(io.Discard, in); err == nil { // gzip's checksum comes last
+				return members, nil
+			}
+		}
+		if err != nil {
+			return nil, archive.Damaged(err)
+		}
+		name := path.Clean(header.Name)
+		switch {
+		case !fs.ValidPath(name):
+			return nil, usage.Errorf("%s: the member %q points outside the archive", archive.Path(), header.Name)
+		case header.Typeflag == tar.TypeDir || header.Typeflag == tar.TypeXGlobalHeader:
+			continue
+		case header.Typeflag != tar.TypeReg && roleOf(name) != Ignored:
+			return nil, usage.Errorf("%s: the member %q is a link or a special file; pack it with tar --dereference --hard-dereference", archive.Path(), header.Name)
+		}
+		size, err := io.Copy(store, reader)
+		if errors.As(err, new(*fs.PathError)) {
+			return nil, err // the disk's fault, not the archive's
+		} else if err != nil {
+			return nil, archive.Damaged(err)
+		}
+		members = append(members, File{Name: name, Size: size, disk: store.Name(), offset: offset})
+		offset += size
+	}
+	return nil, ctx.Err()
+}
+
+// placeBelow orders and judges members as List would. A folder that wraps them
+// all stands for the archive, so its name says nothing of their roles.
+func placeBelow(archive File, members []File) []File {
+	// Of two members with one name, tar keeps the later.
+	slices.Reverse(members)
+	slices.SortStableFunc(members, func(a, b File) int {
+		return slices.Compare(strings.Split(a.Name, "/"), strings.Split(b.Name, "/"))
+	})
+	members = slices.CompactFunc(members, func(a, b File) bool { return a.Name == b.Name })
+
+	tops := map[string]bool{}
+	for _, m := range members {
+		if top, _, _ := strings.Cut(m.Name, "/"); roleOf(top) != Ignored {
+			tops[top] = true
+		}
+	}
+	for i := range members {
+		m := &members[i]
+		judged := m.Name
+		if top, rest, _ := strings.Cut(m.Name, "/"); len(tops) == 1 && tops[top] {
+			judged = rest
+		}
+		m.Root, m.Name, m.Role = archive.Root, path.Join(archive.Name, m.Name), max(archive.Role, roleOf(judged))
+	}
+	return members
+}

@@ -1,0 +1,191 @@
+package data
+
+import (
+	"context"
+	"errors"
+	"io"
+	"slices"
+
+	"thalweg/data/internal/progress"
+	"thalweg/data/internal/source"
+	"thalweg/data/internal/text"
+	"thalweg/internal/usage"
+)
+
+// Work on less text than this is over before a bar could be read.
+const quietBelow = 32 << 20
+
+// An input is a file, a download or generated text.
+type input struct {
+	fileRecord
+	role source.Role
+	path string // for messages
+	ext  string
+	size int64 // in the unit of Position
+	open func() (positionReader, error)
+}
+
+type positionReader interface {
+	io.ReadCloser
+	Position() int64
+}
+
+// splits is text whose every input has been given its use.
+type splits struct {
+	request  *request
+	inputs   []input
+	share    *text.Share // nil if whole files are held out
+	measured bool        // the inputs' Bytes are known
+	reader   text.Reader
+}
+
+// divide decides what is trained on and what validates. Validation takes the
+// first that there is of: the --val path, files named as validation, files named
+// as test, and a seeded share.
+func (r *request) divide(ctx context.Context, inputs []input) (*splits, error) {
+	s := &splits{request: r, inputs: inputs}
+	has := func(role source.Role) bool {
+		return slices.ContainsFunc(inputs, func(in input) bool { return in.role == role && !in.InVal })
+	}
+	uses := map[source.Role]Use{source.Train: ForTraining, source.Validation: HeldOut, source.Test: HeldOut}
+	switch {
+	case r.evaluation && r.set == nil:
+		uses = map[source.Role]Use{source.Train: ForValidation, source.Validation: ForValidation, source.Test: ForValidation}
+	case r.Val != "":
+	case has(source.Validation):
+		uses[source.Validation] = ForValidation
+	case has(source.Test):
+		uses[source.Test] = ForValidation
+	default:
+		uses[source.Train] = ForBoth
+	}
+	for i := range inputs {
+		switch in := &inputs[i]; {
+		case in.role == source.Ignored:
+			in.Use = PassedOver
+		case in.InVal:
+			in.Use = ForValidation
+		default:
+			in.Use = uses[in.role]
+		}
+	}
+	if !r.evaluation && !has(source.Train) && (has(source.Validation) || has(source.Test)) {
+		return nil, usage.Errorf("every file in %s is held out by its name; add a training file, or give one file as --data", r.Data)
+	}
+
+	var err error
+	if uses[source.Train] == ForBoth {
+		s.share, err = text.ChooseShare(func(sink text.Sink) error {
+			return s.read(ctx, "reading", map[Use]text.Sink{ForBoth: sink})
+		}, r.SplitSeed)
+		s.measured = true
+	}
+	return s, err
+}
+
+// measure reads all the text once, so that a bad file fails before anything is learned.
+func (s *splits) measure(ctx context.Context) error {
+	if !s.measured {
+		if err := s.read(ctx, "reading", s.sinks(discard, discard)); err != nil {
+			return err
+		}
+		s.measured = true
+	}
+	return s.checkNotEmpty()
+}
+
+func discard([]byte, bool) error { return nil }
+
+// sinks routes each use of a file. Without a sink for validation, its files stay closed.
+func (s *splits) sinks(train, validation text.Sink) map[Use]text.Sink {
+	if s.share == nil {
+		return map[Use]text.Sink{ForTraining: train, ForValidation: validation}
+	}
+	if validation == nil {
+		validation = discard
+	}
+	return map[Use]text.Sink{ForBoth: s.share.Divide(train, validation)}
+}
+
+// read sends the documents of every input to the sink for its use, if there is one.
+func (s *splits) read(ctx context.Context, verb string, sinks map[Use]text.Sink) error {
+	var total, done int64
+	for _, in := range s.inputs {
+		if sinks[in.Use] != nil {
+			total += in.size
+		}
+	}
+	log := s.request.cache.Log
+	if total < quietBelow {
+		log = io.Discard
+	}
+	meter := progress.Start(log, verb+" "+s.request.name(), total)
+	defer meter.Stop()
+
+	for i := range s.inputs {
+		in := &s.inputs[i]
+		if sink := sinks[in.Use]; sink != nil {
+			if err := s.readInput(ctx, in, sink, func(position int64) { meter.Set(done + position) }); err != nil {
+				return err
+			}
+			done += in.size
+		}
+	}
+	return nil
+}
+
+func (s *splits) readInput(ctx context.Context, in *input, sink text.Sink, report func(position int64)) error {
+	file, err := in.open()
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+
+	in.Bytes = 0
+	var nextReport int64
+	err = s.reader.Read(file, in.ext, func(piece []byte, last bool) error {
+		if in.Bytes >= nextReport {
+			nextReport += 1 << 20
+			report(file.Position())
+			if err := ctx.Err(); err != nil {
+				return err
+			}
+		}
+		in.Bytes += int64(len(piece))
+		return sink(piece, last)
+	})
+	switch {
+	case errors.As(err, new(*text.SyntaxError)):
+		return usage.Errorf("%s:%w", in.path, err)
+	case errors.As(err, new(text.ReadError)):
+		return usage.Errorf("%s is damaged or cut short: %w", in.path, err)
+	}
+	return err
+}
+
+func (s *splits) bytes(use Use) (total int64) {
+	for _, in := range s.inputs {
+		if in.Use == use {
+			total += in.Bytes
+		}
+	}
+	return total
+}
+
+// checkNotEmpty needs the inputs to have been read.
+func (s *splits) checkNotEmpty() error {
+	r := s.request
+	if !r.evaluation && s.bytes(ForTraining)+s.bytes(ForBoth) == 0 {
+		return usage.Errorf("%s holds no text to train on", r.Data)
+	}
+	if s.share != nil || s.bytes(ForValidation) > 0 {
+		return nil
+	}
+	path := r.Data
+	if r.Val != "" {
+		path = r.Val
+	} else if i := slices.IndexFunc(s.inputs, func(in input) bool { return in.Use == ForValidation }); i >= 0 {
+		path = s.inputs[i].path
+	}
+	return usage.Errorf("%s holds no text to evaluate on", path)
+}
