@@ -1,0 +1,29 @@
+package optimizers
+
+import (
+	"cmp"
+
+	"thalweg/autograd"
+)
+
+// Momentum is the heavy ball (Polyak 1964, "Some Methods of Speeding Up the
+// Convergence of Iteration Methods").
+//
+//	m = momentum m + g
+//	w = w - rate m
+type Momentum struct {
+	Momentum    float64
+	WeightDecay float64 // an L2 penalty
+}
+
+// Validate implements [Rule].
+func (r Momentum) Validate() error {
+	return cmp.Or(Fraction("momentum", r.Momentum), NonNegative("weight decay", r.WeightDecay))
+}
+
+// Update implements [Rule].
+func (r Momentum) Update(group *Group, w, g *autograd.Value) *autograd.Value {
+	g = group.WithDecay(g, w, r.WeightDecay)
+	m := group.Accumulate("m", r.Momentum, g)
+	return group.Descend(w, m)
+}

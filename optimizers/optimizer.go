@@ -1,0 +1,94 @@
+package optimizers
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+
+	"gorgonia.org/tensor"
+
+	"thalweg/autograd"
+)
+
+// Settings say how gradients become updates.
+type Settings struct {
+	Rule Rule
+	// Clip is the largest norm that the whole gradient may have; 0 is no limit.
+	Clip float64
+}
+
+// Validate refuses hyperparameters that are out of range.
+func (s Settings) Validate() error {
+	if s.Rule == nil {
+		return errors.New("the optimizer's settings have no rule")
+	}
+	return cmp.Or(s.Rule.Validate(), NonNegative("clip", s.Clip))
+}
+
+// Optimizer applies a rule to a flat vector of weights on a device.
+type Optimizer struct {
+	device autograd.Device
+	clip   float64
+	norm   *normProgram
+	update autograd.Program
+	states []*autograd.Variable
+
+	scalars  []func(step) float64
+	onHost   *tensor.Dense // this step's scalars
+	onDevice *autograd.Variable
+}
+
+// New compiles an optimizer. Weights and gradient are flat vectors of the layout.
+func New(device autograd.Device, layout *autograd.Layout, weights, gradient *autograd.Variable, settings Settings) (*Optimizer, error) {
+	if err := settings.Validate(); err != nil {
+		return nil, err
+	}
+	for _, v := range []*autograd.Variable{weights, gradient} {
+		if !v.Value().Shape().Equal(autograd.Shape{layout.Size()}) {
+			return nil, fmt.Errorf("optimizer: %v is not a flat vector of the layout's %d weights", v.Value(), layout.Size())
+		}
+	}
+	b := buildUpdate(settings, layout, weights.Value(), gradient.Value())
+	o := &Optimizer{
+		device: device, clip: settings.Clip, states: b.states, scalars: b.scalars,
+		onHost:   tensor.New(tensor.WithBacking(make([]float64, len(b.scalars)))),
+		onDevice: autograd.NewVariable("optimizer scalars", autograd.Float, len(b.scalars)),
+	}
+	var err error
+	if o.update, err = device.Compile(b.assignments(o.onDevice.Value())...); err != nil {
+		return nil, fmt.Errorf("compile the update of %T: %w", settings.Rule, err)
+	}
+	if o.norm, err = compileNorm(device, gradient.Value()); err != nil {
+		return nil, fmt.Errorf("compile the gradient's norm: %w", err)
+	}
+	return o, nil
+}
+
+// State lists what the rule remembers between steps, for a checkpoint to save
+// and restore. Each is a vector with a name of its own, such as "hidden.m".
+func (o *Optimizer) State() []*autograd.Variable { return slices.Clone(o.states) }
+
+// GradientNorm is the Euclidean norm of the gradient, before clipping. It is
+// finite if every element is. It takes one pass and allocates nothing.
+func (o *Optimizer) GradientNorm() (float64, error) { return o.norm.measure() }
+
+// Update changes the weights and the state, and leaves the gradient as it is.
+// Steps count from 0. Norm is what GradientNorm returned; without clipping it is
+// not used. Update allocates nothing.
+func (o *Optimizer) Update(number int, rate, norm float64) error {
+	if number < 0 {
+		return fmt.Errorf("optimizer: step %d is before the first, which is 0", number)
+	}
+	if err := NonNegative("the learning rate", rate); err != nil {
+		return err
+	}
+	now, numbers := step{number, rate, clipFactor(o.clip, norm)}, o.onHost.Float64s()
+	for i, scalar := range o.scalars {
+		numbers[i] = scalar(now)
+	}
+	if err := o.device.Write(o.onDevice, 0, o.onHost); err != nil {
+		return err
+	}
+	return o.update.Run()
+}
