@@ -1,0 +1,10 @@
+// Package models describes networks as Gorgonia graphs.
+//
+// A [Model] holds no numbers. It lists its parameters, draws their initial
+// values, and builds its [Graph] for a batch size. [Graph.Lower] then turns that
+// graph into autograd values over one flat vector of weights, ready to be
+// differentiated and compiled for any device.
+//
+// [GPT] is the GPT-2 architecture. It is written once: training and decoding
+// with a cache differ only in how they attend.
+package models
