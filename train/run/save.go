@@ -50,7 +50,7 @@ func InMemory(name string, t *tensor.Dense) Tensor {
 
 // Save adds a checkpoint, replaces model.safetensors, and removes all but the
 // last two checkpoints. If it fails or is killed, the newest whole checkpoint
-// stays usable. A step has one checkpoint: saving it again does nothing.
+// stays usable. A step has one checkpoint: saving it again keeps the first.
 //
 // Save takes no context, since it is what an interrupted run does last.
 func (w *Writer) Save(s Snapshot) error {
@@ -60,7 +60,7 @@ func (w *Writer) Save(s Snapshot) error {
 	case s.Step < max(w.saved, 0):
 		return fmt.Errorf("cannot save step %d: the run is at step %d", s.Step, max(w.saved, 0))
 	case s.Step == w.saved:
-		return nil
+		return w.mendWeights()
 	}
 	dir := w.checkpointDir(s.Step)
 	err := w.writeCheckpoint(partial(dir), s)
@@ -179,6 +179,19 @@ func (w *Writer) publishWeights() error {
 	}
 	defer source.Close()
 	return replace(w.disk, w.path(ModelFile), source)
+}
+
+// mendWeights publishes the weights if model.safetensors is not their copy: a
+// failure or a kill can fall between a checkpoint and that copy.
+func (w *Writer) mendWeights() error {
+	m, err := readManifest(w.checkpointDir(w.saved), w.saved)
+	if err != nil {
+		return err
+	}
+	if m.Files[ModelFile].verifyPath(w.path(ModelFile)) != nil {
+		return w.publishWeights()
+	}
+	return nil
 }
 
 // prune keeps the checkpoint of w.saved and the one before it. Any later one

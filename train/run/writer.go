@@ -166,11 +166,7 @@ func (w *Writer) rewind() error {
 	if err := errors.Join(w.from.Close(), w.prune()); err != nil {
 		return err
 	}
-	// A kill can fall between a checkpoint and its copy of the weights.
-	if stale := w.from.manifest.Files[ModelFile].verifyPath(w.path(ModelFile)) != nil; stale {
-		return w.publishWeights()
-	}
-	return nil
+	return w.mendWeights()
 }
 
 // WriteFile atomically replaces a file of the caller's own in the folder, such
