@@ -1,0 +1,163 @@
+package plan
+
+import (
+	"slices"
+
+	"thalweg/autograd"
+)
+
+// builder turns groups into steps, and values into views of buffers.
+type builder struct {
+	options Options
+	roots   *roots
+	types   map[*autograd.Value]Type // of assigned values, which take their target's
+	buffers map[*autograd.Value]*Buffer
+	copies  map[*autograd.Value]View // dense copies of views
+	steps   []Step
+}
+
+func (b *builder) emit(groups []*group, results []*autograd.Value) {
+	var formulas []*formula
+	for _, g := range groups {
+		if g.rows == 0 {
+			b.emitMovement(g.members)
+			continue
+		}
+		f := b.newFormula(g)
+		formulas, b.steps = append(formulas, f), append(b.steps, f.Fused)
+	}
+	for _, v := range results {
+		b.buffer(under[autograd.View](v))
+	}
+	// Only now is it known which members some other step reads.
+	for _, f := range formulas {
+		f.addOutputs()
+	}
+}
+
+func (b *builder) emitMovement(members []*autograd.Value) {
+	v := members[0]
+	in := v.Inputs()
+	var step Step
+	switch op := v.Op().(type) {
+	case autograd.Concat:
+		start := 0
+		for _, part := range in {
+			from := b.locate(part)
+			b.steps = append(b.steps, &Copy{b.locate(v).sliced(op.Axis, start, part.Dim(op.Axis)), from})
+			start += part.Dim(op.Axis)
+		}
+		return
+	case autograd.Gather:
+		step = &Gather{b.locate(v), b.dense(in[0]), b.dense(in[1])}
+	case autograd.ScatterAdd:
+		base := b.dense(in[0])
+		if source := under[autograd.View](in[0]); b.roots.uses[source] == 1 && base.Buffer.temporary() && base.Buffer.Size == v.Size() {
+			b.buffers[v] = base.Buffer
+		}
+		step = &ScatterAdd{b.locate(v), base, b.dense(in[1]), b.dense(in[2])}
+	case autograd.Named:
+		call, results := &Call{Definition: op.Definition}, slices.Clone(op.Results())
+		for _, member := range members {
+			results[member.Op().(autograd.Named).Index] = member
+		}
+		for _, x := range in {
+			call.In = append(call.In, b.dense(x))
+		}
+		for _, x := range results {
+			call.Out = append(call.Out, b.locate(x))
+		}
+		step = call
+	}
+	b.steps = append(b.steps, step)
+}
+
+func (b *builder) storage(v *autograd.Value) Type {
+	if t, ok := b.types[v]; ok {
+		return t
+	}
+	if load, ok := v.Op().(autograd.Load); ok {
+		if t, ok := b.options.Types[load.Variable]; ok {
+			return t
+		}
+	}
+	if b.options.Precision == autograd.BF16 && isNarrow(v) {
+		return BF16
+	}
+	return Storage(b.options.Precision, v.Kind())
+}
+
+// buffer is the memory of a root or a leaf. Asking for it is what gets a root stored.
+func (b *builder) buffer(v *autograd.Value) *Buffer {
+	if b.buffers[v] == nil {
+		buffer := &Buffer{Type: b.storage(v), Size: v.Size()}
+		switch op := v.Op().(type) {
+		case autograd.Load:
+			buffer.Variable = op.Variable
+		case autograd.Table:
+			buffer.Numbers = op.Numbers
+		case autograd.Fill:
+			buffer.Numbers, buffer.Size = []float64{op.Number}, 1
+		}
+		b.buffers[v] = buffer
+	}
+	return b.buffers[v]
+}
+
+// locate finds v in memory. A reshape that strides cannot express adds a copy.
+func (b *builder) locate(v *autograd.Value) View {
+	switch op := v.Op().(type) {
+	case autograd.Fill:
+		return View{b.buffer(v), 0, v.Shape(), make([]int, len(v.Shape()))}
+	case autograd.Reshape:
+		view, ok := b.locate(v.Inputs()[0]).reshaped(v.Shape()...)
+		if !ok {
+			view, _ = b.dense(v.Inputs()[0]).reshaped(v.Shape()...)
+		}
+		return view
+	case autograd.Transpose:
+		view := b.locate(v.Inputs()[0])
+		return View{view.Buffer, view.Offset, v.Shape(), op.Permute(view.Strides)}
+	case autograd.Broadcast:
+		view := b.locate(v.Inputs()[0])
+		return View{view.Buffer, view.Offset, v.Shape(), op.Stretch(view.Shape, view.Strides)}
+	case autograd.Slice:
+		return b.locate(v.Inputs()[0]).sliced(op.Axis, op.Start, v.Dim(op.Axis))
+	}
+	return whole(b.buffer(v), v.Shape())
+}
+
+// dense finds v in row-major order, and copies it if it is not.
+func (b *builder) dense(v *autograd.Value) View {
+	if view, ok := b.copies[v]; ok {
+		return view
+	}
+	view := b.locate(v)
+	if !view.Dense() {
+		view = b.copied(view)
+		b.copies[v] = view
+	}
+	return view
+}
+
+func (b *builder) copied(from View) View {
+	to := whole(&Buffer{Type: from.Buffer.Type, Size: from.Shape.Size()}, from.Shape)
+	b.steps = append(b.steps, &Copy{to, from})
+	return to
+}
+
+// matrix finds v as an input of a formula.
+func (b *builder) matrix(v *autograd.Value) View {
+	rows, cols := grid(v)
+	view := b.locate(v)
+	if m, ok := view.matrix(rows, cols); ok {
+		return m
+	}
+	if last := len(view.Shape) - 1; view.Strides[last] == 0 {
+		view, cols = b.copied(view.sliced(last, 0, 1)), 1 // one number a row is enough
+	} else {
+		view = b.dense(v)
+	}
+	m, _ := view.matrix(rows, cols)
+	return m
+}
