@@ -34,7 +34,7 @@ func (r *request) open(ctx context.Context) (*Corpus, error) {
 	if err != nil {
 		return nil, err
 	}
-	notes := keepApart(files, val)
+	files, notes := keepApart(files, val)
 	o, err := r.withFiles(ctx, origin{notes: notes}, files, false)
 	if err == nil {
 		o, err = r.withFiles(ctx, o, val, true)
@@ -45,30 +45,19 @@ func (r *request) open(ctx context.Context) (*Corpus, error) {
 	return r.prepared(ctx, o)
 }
 
-// keepApart holds out the files of the data path that --val also names, unless
-// that would leave none: then validating on the training text is what was asked.
-func keepApart(files, val []source.File) (notes []string) {
+// keepApart drops the files of the data path that --val also names, unless that
+// would leave none to train on: then validating on those is what was asked.
+func keepApart(files, val []source.File) (kept []source.File, notes []string) {
 	bySize := map[int64][]source.File{}
 	for _, f := range val {
 		bySize[f.Size] = append(bySize[f.Size], f)
 	}
-	var shared []int
-	training := 0
-	for i, f := range files {
-		if f.Role == source.Train {
-			training++
-			if slices.ContainsFunc(bySize[f.Size], f.Same) {
-				shared = append(shared, i)
-			}
-		}
+	kept = slices.DeleteFunc(slices.Clone(files), func(f source.File) bool { return slices.ContainsFunc(bySize[f.Size], f.Same) })
+	trains := func(f source.File) bool { return f.Role == source.Train }
+	if slices.ContainsFunc(files, trains) && !slices.ContainsFunc(kept, trains) {
+		return files, []string{"--val names the training text, so the validation loss says nothing about new text"}
 	}
-	if training > 0 && len(shared) == training {
-		return []string{"--val names the training text, so the validation loss says nothing about new text"}
-	}
-	for _, i := range shared {
-		files[i].Role = source.Validation
-	}
-	return nil
+	return kept, nil
 }
 
 // withFiles adds files on disk to an origin.

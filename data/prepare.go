@@ -15,7 +15,7 @@ import (
 	"thalweg/data/tokenizer"
 )
 
-// A prepared corpus is a cache entry of these files and a tokenizer.json.
+// A prepared corpus is a cache entry of these files.
 const (
 	preparedKind = "text"
 	manifestFile = "manifest.json"
@@ -31,14 +31,13 @@ const preparedFormat = 1
 const maxLearned = 16 << 20
 
 type manifest struct {
-	Format    int          `json:"format"`
-	Name      string       `json:"name"`
-	Vocab     int          `json:"vocab"`
-	Tokenizer string       `json:"tokenizer"` // its fingerprint
-	Train     streamInfo   `json:"train"`
-	Val       streamInfo   `json:"val"`
-	Files     []fileRecord `json:"files"`
-	Notes     []string     `json:"notes"`
+	Format int          `json:"format"`
+	Name   string       `json:"name"`
+	Vocab  int          `json:"vocab"`
+	Train  streamInfo   `json:"train"`
+	Val    streamInfo   `json:"val"`
+	Files  []fileRecord `json:"files"`
+	Notes  []string     `json:"notes"`
 }
 
 // A request is one call of Open or OpenAll.
@@ -69,65 +68,82 @@ func (r *request) name() string {
 	return r.Data
 }
 
-// prepared opens the tokens of an origin, making them first if need be.
-func (r *request) prepared(ctx context.Context, o origin) (*Corpus, error) {
-	var vocabulary any = r.Vocab
-	if r.Tokenizer != nil {
-		vocabulary = r.Tokenizer.Fingerprint()
+// prepared opens the tokens of an origin, making them first if need be. A
+// learned tokenizer is an entry of its own, so that a resumed run, which brings
+// its tokenizer along, finds the same tokens.
+func (r *request) prepared(ctx context.Context, o origin) (corpus *Corpus, err error) {
+	key := func(kind string, vocabulary any) string {
+		return cache.Key(kind, preparedFormat, o.identity, vocabulary, r.SplitSeed, r.evaluation, r.Val != "")
 	}
-	key := cache.Key(preparedKind, preparedFormat, o.identity, vocabulary, r.SplitSeed, r.evaluation, r.Val != "")
-	var corpus *Corpus
-	err := r.cache.Get(ctx, key, func(dir string) error {
-		return r.build(ctx, o, dir)
-	}, func(dir string) (err error) {
-		if corpus, err = r.load(dir); err == nil {
-			corpus.Notes = append(corpus.Notes, o.notes...)
+	t := r.Tokenizer
+	if t == nil {
+		err := r.cache.Get(ctx, key("tokenizers", r.Vocab), func(dir string) error {
+			return r.withSplits(ctx, o, dir, func(s *splits) error {
+				learned, err := s.learn(ctx, r.Vocab)
+				if err != nil {
+					return err
+				}
+				// Encode now, while the text is unpacked and its share chosen.
+				encode := func(dir string) error { return s.write(ctx, learned, dir) }
+				if err := r.cache.Get(ctx, key(preparedKind, learned.Fingerprint()), encode, func(string) error { return nil }); err != nil {
+					return err
+				}
+				return learned.Save(filepath.Join(dir, tokenizer.FileName))
+			})
+		}, func(dir string) (err error) {
+			if t, err = tokenizer.Load(filepath.Join(dir, tokenizer.FileName)); err != nil {
+				return fmt.Errorf("%w: %w", cache.ErrDamaged, err)
+			}
+			return nil
+		})
+		if err != nil {
+			return nil, err
 		}
+	}
+	err = r.cache.Get(ctx, key(preparedKind, t.Fingerprint()), func(dir string) error {
+		return r.withSplits(ctx, o, dir, func(s *splits) error { return s.write(ctx, t, dir) })
+	}, func(dir string) (err error) {
+		corpus, err = r.load(dir, t, o.notes)
 		return err
 	})
 	return corpus, err
 }
 
-func (r *request) build(ctx context.Context, o origin, dir string) error {
+// withSplits loads and divides the text, with room for scratch files in dir.
+func (r *request) withSplits(ctx context.Context, o origin, dir string, use func(*splits) error) error {
 	scratch, err := os.MkdirTemp(dir, "scratch")
 	if err != nil {
 		return err
 	}
 	defer os.RemoveAll(scratch)
-	var inputs []input
+	s := &splits{request: r, snapshots: o.snapshots}
 	for _, load := range o.loaders {
-		more, err := load(scratch)
+		inputs, err := load(scratch)
 		if err != nil {
 			return err
 		}
-		inputs = append(inputs, more...)
+		s.inputs = append(s.inputs, inputs...)
 	}
-	s, err := r.divide(ctx, inputs)
+	if err := s.divide(ctx); err != nil {
+		return err
+	}
+	return use(s)
+}
+
+// write fills the folder of a prepared corpus.
+func (s *splits) write(ctx context.Context, t *tokenizer.Tokenizer, dir string) error {
+	defer addTimeSince(time.Now(), &s.encodeTime)
+	m := manifest{Format: preparedFormat, Name: s.name(), Vocab: t.Size()}
+	err := writeStream(filepath.Join(dir, trainFile), t, &m.Train, func(train text.Sink) error {
+		return writeStream(filepath.Join(dir, valFile), t, &m.Val, func(val text.Sink) error {
+			return s.read(ctx, "encoding", s.sinks(train, val))
+		})
+	})
 	if err != nil {
 		return err
 	}
-	t := r.Tokenizer
-	if t == nil {
-		start := time.Now()
-		if t, err = s.learn(ctx, r.Vocab); err != nil {
-			return err
-		}
-		r.learnTime += time.Since(start)
-	}
-
-	m := manifest{Format: preparedFormat, Name: r.name(), Vocab: t.Size(), Tokenizer: t.Fingerprint()}
-	start := time.Now()
-	if m.Train, m.Val, err = s.encode(ctx, t, dir); err != nil {
-		return err
-	}
-	r.encodeTime += time.Since(start)
 	if err := s.checkNotEmpty(); err != nil {
 		return err
-	}
-	for _, snapshot := range o.snapshots {
-		if err := snapshot.Check(); err != nil {
-			return err
-		}
 	}
 	for _, in := range s.inputs {
 		m.Files = append(m.Files, in.fileRecord)
@@ -139,12 +155,15 @@ func (r *request) build(ctx context.Context, o origin, dir string) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(os.WriteFile(filepath.Join(dir, manifestFile), encoded, 0o644), t.Save(filepath.Join(dir, tokenizer.FileName)))
+	return os.WriteFile(filepath.Join(dir, manifestFile), encoded, 0o644)
 }
+
+func addTimeSince(start time.Time, total *time.Duration) { *total += time.Since(start) }
 
 // learn trains a tokenizer on training text alone. Of more than maxLearned
 // bytes it takes pieces at even distances, since files may differ in kind.
 func (s *splits) learn(ctx context.Context, size int) (*tokenizer.Tokenizer, error) {
+	defer addTimeSince(time.Now(), &s.learnTime)
 	if err := s.measure(ctx); err != nil {
 		return nil, err
 	}
@@ -165,28 +184,6 @@ func (s *splits) learn(ctx context.Context, size int) (*tokenizer.Tokenizer, err
 	return trainer.Train(ctx, size)
 }
 
-func (s *splits) encode(ctx context.Context, t *tokenizer.Tokenizer, dir string) (train, val streamInfo, err error) {
-	err = writeStream(filepath.Join(dir, trainFile), t, &train, func(trainSink text.Sink) error {
-		return writeStream(filepath.Join(dir, valFile), t, &val, func(valSink text.Sink) error {
-			return s.read(ctx, "encoding", s.sinks(trainSink, valSink))
-		})
-	})
-	return train, val, err
-}
-
-func writeStream(path string, t *tokenizer.Tokenizer, info *streamInfo, source text.Source) error {
-	w, err := createStream(path, t)
-	if err != nil {
-		return err
-	}
-	err = source(w.add)
-	var unfinished error
-	if *info, unfinished = w.finish(); err != nil {
-		return err
-	}
-	return unfinished
-}
-
 func readManifest(dir string) (manifest, error) {
 	var m manifest
 	encoded, err := os.ReadFile(filepath.Join(dir, manifestFile))
@@ -196,19 +193,15 @@ func readManifest(dir string) (manifest, error) {
 	return m, err
 }
 
-func (r *request) load(dir string) (*Corpus, error) {
+func (r *request) load(dir string, t *tokenizer.Tokenizer, notes []string) (*Corpus, error) {
 	m, err := readManifest(dir)
 	if err != nil {
 		return nil, err
 	}
-	c := &Corpus{Name: r.name(), Tokenizer: r.Tokenizer, Notes: m.Notes, LearnTime: r.learnTime, EncodeTime: r.encodeTime}
-	if c.Tokenizer == nil {
-		c.Tokenizer, err = tokenizer.Load(filepath.Join(dir, tokenizer.FileName))
-		if err != nil || c.Tokenizer.Fingerprint() != m.Tokenizer {
-			return nil, fmt.Errorf("%s is %w", tokenizer.FileName, cache.ErrDamaged)
-		}
+	c := &Corpus{
+		Name: r.name(), Tokenizer: t, Hash: corpusHash(t, m.Train, m.Val), Notes: append(m.Notes, notes...),
+		LearnTime: r.learnTime, EncodeTime: r.encodeTime,
 	}
-	c.Hash = corpusHash(c.Tokenizer, m.Train, m.Val)
 	root := r.Data
 	if r.set != nil {
 		root, c.Generated = "", r.set.generated

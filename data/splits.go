@@ -12,9 +12,6 @@ import (
 	"thalweg/internal/usage"
 )
 
-// Work on less text than this is over before a bar could be read.
-const quietBelow = 32 << 20
-
 // An input is a file, a download or generated text.
 type input struct {
 	fileRecord
@@ -32,26 +29,26 @@ type positionReader interface {
 
 // splits is text whose every input has been given its use.
 type splits struct {
-	request  *request
-	inputs   []input
-	share    *text.Share // nil if whole files are held out
-	measured bool        // the inputs' Bytes are known
-	reader   text.Reader
+	*request
+	snapshots []source.Snapshot
+	inputs    []input
+	share     *text.Share // nil if whole files are held out
+	measured  bool        // the inputs' Bytes are known
+	reader    text.Reader
 }
 
 // divide decides what is trained on and what validates. Validation takes the
 // first that there is of: the --val path, files named as validation, files named
 // as test, and a seeded share.
-func (r *request) divide(ctx context.Context, inputs []input) (*splits, error) {
-	s := &splits{request: r, inputs: inputs}
+func (s *splits) divide(ctx context.Context) error {
 	has := func(role source.Role) bool {
-		return slices.ContainsFunc(inputs, func(in input) bool { return in.role == role && !in.InVal })
+		return slices.ContainsFunc(s.inputs, func(in input) bool { return in.role == role && !in.InVal })
 	}
 	uses := map[source.Role]Use{source.Train: ForTraining, source.Validation: HeldOut, source.Test: HeldOut}
 	switch {
-	case r.evaluation && r.set == nil:
+	case s.evaluation && s.set == nil:
 		uses = map[source.Role]Use{source.Train: ForValidation, source.Validation: ForValidation, source.Test: ForValidation}
-	case r.Val != "":
+	case s.Val != "":
 	case has(source.Validation):
 		uses[source.Validation] = ForValidation
 	case has(source.Test):
@@ -59,8 +56,8 @@ func (r *request) divide(ctx context.Context, inputs []input) (*splits, error) {
 	default:
 		uses[source.Train] = ForBoth
 	}
-	for i := range inputs {
-		switch in := &inputs[i]; {
+	for i := range s.inputs {
+		switch in := &s.inputs[i]; {
 		case in.role == source.Ignored:
 			in.Use = PassedOver
 		case in.InVal:
@@ -69,18 +66,38 @@ func (r *request) divide(ctx context.Context, inputs []input) (*splits, error) {
 			in.Use = uses[in.role]
 		}
 	}
-	if !r.evaluation && !has(source.Train) && (has(source.Validation) || has(source.Test)) {
-		return nil, usage.Errorf("every file in %s is held out by its name; add a training file, or give one file as --data", r.Data)
+	if !s.evaluation && !has(source.Train) && (has(source.Validation) || has(source.Test)) {
+		return usage.Errorf("every file in %s is held out by its name; add a training file, or give one file as --data", s.Data)
 	}
 
-	var err error
-	if uses[source.Train] == ForBoth {
+	err := s.glance(ctx)
+	if err == nil && uses[source.Train] == ForBoth {
 		s.share, err = text.ChooseShare(func(sink text.Sink) error {
 			return s.read(ctx, "reading", map[Use]text.Sink{ForBoth: sink})
-		}, r.SplitSeed)
+		}, s.SplitSeed)
 		s.measured = true
 	}
-	return s, err
+	return err
+}
+
+// glance reads the start of each file of a large corpus, so that a stray one
+// fails at once and not when its turn comes.
+func (s *splits) glance(ctx context.Context) error {
+	var total int64
+	for _, in := range s.inputs {
+		total += in.size
+	}
+	enough := errors.New("enough")
+	for _, in := range s.inputs {
+		if total < progress.Long || in.Use == HeldOut || in.Use == PassedOver {
+			continue
+		}
+		err := s.readInput(ctx, &in, func([]byte, bool) error { return enough }, func(int64) {})
+		if err != nil && !errors.Is(err, enough) {
+			return err
+		}
+	}
+	return nil
 }
 
 // measure reads all the text once, so that a bad file fails before anything is learned.
@@ -115,11 +132,7 @@ func (s *splits) read(ctx context.Context, verb string, sinks map[Use]text.Sink)
 			total += in.size
 		}
 	}
-	log := s.request.cache.Log
-	if total < quietBelow {
-		log = io.Discard
-	}
-	meter := progress.Start(log, verb+" "+s.request.name(), total)
+	meter := progress.StartIfLong(s.cache.Log, verb+" "+s.name(), total)
 	defer meter.Stop()
 
 	for i := range s.inputs {
@@ -129,6 +142,11 @@ func (s *splits) read(ctx context.Context, verb string, sinks map[Use]text.Sink)
 				return err
 			}
 			done += in.size
+		}
+	}
+	for _, snapshot := range s.snapshots {
+		if err := snapshot.Check(); err != nil {
+			return err
 		}
 	}
 	return nil
@@ -174,16 +192,15 @@ func (s *splits) bytes(use Use) (total int64) {
 
 // checkNotEmpty needs the inputs to have been read.
 func (s *splits) checkNotEmpty() error {
-	r := s.request
-	if !r.evaluation && s.bytes(ForTraining)+s.bytes(ForBoth) == 0 {
-		return usage.Errorf("%s holds no text to train on", r.Data)
+	if !s.evaluation && s.bytes(ForTraining)+s.bytes(ForBoth) == 0 {
+		return usage.Errorf("%s holds no text to train on", s.Data)
 	}
 	if s.share != nil || s.bytes(ForValidation) > 0 {
 		return nil
 	}
-	path := r.Data
-	if r.Val != "" {
-		path = r.Val
+	path := s.Data
+	if s.Val != "" {
+		path = s.Val
 	} else if i := slices.IndexFunc(s.inputs, func(in input) bool { return in.Use == ForValidation }); i >= 0 {
 		path = s.inputs[i].path
 	}

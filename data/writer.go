@@ -1,15 +1,16 @@
 package data
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/binary"
 	"encoding/hex"
-	"errors"
 	"hash"
 	"os"
 	"runtime"
 	"sync"
 
+	"thalweg/data/internal/text"
 	"thalweg/data/tokenizer"
 )
 
@@ -24,7 +25,7 @@ type streamWriter struct {
 	tokenizer *tokenizer.Tokenizer
 	file      *os.File
 	hash      hash.Hash
-	info      streamInfo
+	info      *streamInfo
 	jobs      []encodeJob
 	current   int
 }
@@ -43,15 +44,22 @@ type pieceEnd struct {
 	last bool
 }
 
-func createStream(path string, t *tokenizer.Tokenizer) (*streamWriter, error) {
+// writeStream encodes the documents of a source into a file, and describes it in info.
+func writeStream(path string, t *tokenizer.Tokenizer, info *streamInfo, source text.Source) error {
 	file, err := os.Create(path)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	w := &streamWriter{tokenizer: t, file: file, hash: sha256.New()}
+	w := &streamWriter{tokenizer: t, file: file, hash: sha256.New(), info: info}
 	w.jobs = make([]encodeJob, min(2*runtime.GOMAXPROCS(0), maxJobs))
 	w.jobs[0].pieces = []pieceEnd{{0, true}} // the end token that opens the stream
-	return w, nil
+
+	err = source(w.add)
+	for range w.jobs {
+		err = cmp.Or(err, w.advance())
+	}
+	info.SHA256 = hex.EncodeToString(w.hash.Sum(nil))
+	return cmp.Or(err, file.Close())
 }
 
 // add is a text.Sink.
@@ -105,16 +113,4 @@ func (j *encodeJob) run(t *tokenizer.Tokenizer) {
 		}
 	}
 	j.ids, j.out = ids, out
-}
-
-// finish waits for all jobs and closes the file.
-func (w *streamWriter) finish() (streamInfo, error) {
-	var err error
-	for range w.jobs {
-		if failed := w.advance(); err == nil {
-			err = failed
-		}
-	}
-	w.info.SHA256 = hex.EncodeToString(w.hash.Sum(nil))
-	return w.info, errors.Join(err, w.file.Close())
 }

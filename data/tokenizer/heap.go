@@ -5,7 +5,7 @@ package tokenizer
 type minHeap []uint64
 
 func (h *minHeap) push(x uint64) {
-	s := append(*h, x) //nolint:gocritic // stored back below
+	s := append(*h, x)
 	i := len(s) - 1
 	for ; i > 0 && s[(i-1)/2] > x; i = (i - 1) / 2 {
 		s[i] = s[(i-1)/2]

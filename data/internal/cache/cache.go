@@ -7,6 +7,7 @@
 package cache
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"crypto/sha256"
@@ -94,7 +95,9 @@ func (c *Cache) Get(ctx context.Context, key string, build, open func(dir string
 }
 
 func (c *Cache) create(ctx context.Context, dir string, build func(dir string) error) error {
-	if err := os.MkdirAll(filepath.Dir(dir), 0o755); err != nil {
+	// The cache holds the user's text, so a new one is private. A group that
+	// shares one makes its folder first.
+	if err := cmp.Or(os.MkdirAll(c.Dir, 0o700), os.MkdirAll(filepath.Dir(dir), 0o755)); err != nil {
 		return unwritable(err)
 	}
 	defer c.lock(ctx, dir)()
@@ -120,7 +123,6 @@ func (c *Cache) create(ctx context.Context, dir string, build func(dir string) e
 	// The entry is there, from this job or a faster one, so no draft is needed
 	// any more. That includes those of killed jobs.
 	removeDrafts(dir)
-	_ = os.Remove(dir + ".lock")
 	return nil
 }
 
@@ -135,7 +137,10 @@ func (c *Cache) lock(ctx context.Context, dir string) (unlock func()) {
 		defer cancel()
 		_, _ = lock.TryLockContext(ctx, 20*time.Millisecond)
 	}
-	return func() { _ = lock.Close() }
+	return func() {
+		_ = lock.Close()
+		_ = os.Remove(lock.Path())
+	}
 }
 
 func unwritable(err error) error {

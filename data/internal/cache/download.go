@@ -161,7 +161,7 @@ func (c *Cache) receive(ctx context.Context, p Part, out *partial) error {
 	const retries = 2
 	for failures := 0; out.size < p.Length; {
 		before := out.size
-		err := c.request(ctx, p.Remote, p.Offset+before, p.Length-before, out)
+		err := c.request(ctx, p, before, out)
 		switch {
 		case ctx.Err() != nil:
 			return ctx.Err()

@@ -15,7 +15,7 @@ import (
 
 // How long a server may stay silent: before its answer, which is how a machine
 // without a network often looks, and in the middle of it.
-const (
+var (
 	answerTimeout = 8 * time.Second
 	stallTimeout  = 30 * time.Second
 )
@@ -25,13 +25,13 @@ var (
 	errSilent = errors.New("the server does not answer")
 )
 
-// request copies length bytes of a remote file, from offset on, to out.
-func (c *Cache) request(ctx context.Context, r Remote, offset, length int64, out io.Writer) error {
-	address, err := c.address(r)
+// request copies a part, but for the bytes that are done, to out.
+func (c *Cache) request(ctx context.Context, p Part, done int64, out io.Writer) error {
+	address, err := c.address(p.Remote)
 	if err != nil {
 		return err
 	}
-	if err := get(ctx, address.String(), r, offset, length, out); err != nil {
+	if err := get(ctx, address.String(), p, done, out); err != nil {
 		return fmt.Errorf("cannot download %s: %w", address.Redacted(), err)
 	}
 	return nil
@@ -49,12 +49,13 @@ func (c *Cache) address(r Remote) (*url.URL, error) {
 	return mirror.JoinPath(address.Path), nil
 }
 
-func get(ctx context.Context, address string, r Remote, offset, length int64, out io.Writer) error {
+func get(ctx context.Context, address string, p Part, done int64, out io.Writer) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	watchdog := time.AfterFunc(answerTimeout, func() { cancel(errSilent) })
 	defer watchdog.Stop()
 
+	offset, length := p.Offset+done, p.Length-done
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, http.NoBody)
 	if err != nil {
 		return err
@@ -66,7 +67,7 @@ func get(ctx context.Context, address string, r Remote, offset, length int64, ou
 	}
 	defer response.Body.Close()
 
-	start, err := bodyOffset(response, r)
+	start, err := bodyOffset(response, p)
 	if err != nil {
 		return err
 	}
@@ -85,7 +86,7 @@ func get(ctx context.Context, address string, r Remote, offset, length int64, ou
 
 // bodyOffset checks that a response is about the pinned file, and returns where
 // in that file its body starts. Plain file servers ignore ranges.
-func bodyOffset(response *http.Response, r Remote) (int64, error) {
+func bodyOffset(response *http.Response, p Part) (int64, error) {
 	start, size := int64(0), response.ContentLength
 	switch code := response.StatusCode; {
 	case code == http.StatusPartialContent:
@@ -98,16 +99,16 @@ func bodyOffset(response *http.Response, r Remote) (int64, error) {
 	case code != http.StatusOK:
 		return 0, errors.New(response.Status)
 	}
-	if size < 0 {
-		return 0, errors.New("the server does not give the file's length, so the file cannot be checked")
-	}
-	if size != r.Size {
-		return 0, fmt.Errorf("the server's file has %d bytes, but the pinned revision has %d", size, r.Size)
+	switch {
+	case size < 0 && p.Length < p.Size:
+		return 0, errors.New("the server does not give the file's length, so a part of it cannot be checked")
+	case size >= 0 && size != p.Size:
+		return 0, fmt.Errorf("the server's file has %d bytes, but the pinned revision has %d", size, p.Size)
 	}
 	// Hugging Face states a large file's SHA-256 as it redirects to its storage.
 	for hop := response; hop != nil; hop = hop.Request.Response {
-		if sum := strings.Trim(hop.Header.Get("X-Linked-Etag"), `"`); len(sum) == len(r.SHA256) && sum != r.SHA256 {
-			return 0, fmt.Errorf("the server's file has the checksum %s, but the pinned revision has %s", sum, r.SHA256)
+		if sum := strings.Trim(hop.Header.Get("X-Linked-Etag"), `"`); len(sum) == len(p.SHA256) && sum != p.SHA256 {
+			return 0, fmt.Errorf("the server's file has the checksum %s, but the pinned revision has %s", sum, p.SHA256)
 		}
 	}
 	return start, nil

@@ -15,6 +15,9 @@ import (
 
 const lineEvery = 5 * time.Second
 
+// Long is the number of bytes from which work on a disk takes a noticeable time.
+const Long = 32 << 20
+
 // A Meter follows work on a known number of bytes.
 type Meter struct {
 	out      io.Writer
@@ -41,6 +44,15 @@ func Start(out io.Writer, label string, total int64) *Meter {
 		_, _ = fmt.Fprintf(out, "%s (%s)\n", label, Bytes(total))
 	}
 	return m
+}
+
+// StartIfLong is Start for work on a disk, which on a few megabytes is over
+// before a bar could be read.
+func StartIfLong(out io.Writer, label string, total int64) *Meter {
+	if total < Long {
+		out = io.Discard
+	}
+	return Start(out, label, total)
 }
 
 // Set records how many bytes are done.

@@ -77,8 +77,9 @@ func unpack(ctx context.Context, archive File, store *os.File) ([]File, error) {
 	return nil, ctx.Err()
 }
 
-// placeBelow orders and judges members as List would. A folder that wraps them
-// all stands for the archive, so its name says nothing of their roles.
+// placeBelow orders and judges members as List would. If the archive is the
+// data path, folders that wrap all its members stand for that path, so their
+// names say nothing of roles.
 func placeBelow(archive File, members []File) []File {
 	// Of two members with one name, tar keeps the later.
 	slices.Reverse(members)
@@ -87,19 +88,35 @@ func placeBelow(archive File, members []File) []File {
 	})
 	members = slices.CompactFunc(members, func(a, b File) bool { return a.Name == b.Name })
 
-	tops := map[string]bool{}
-	for _, m := range members {
-		if top, _, _ := strings.Cut(m.Name, "/"); roleOf(top) != Ignored {
-			tops[top] = true
-		}
+	wrappers := 0
+	if archive.Name == "" {
+		wrappers = commonDepth(members)
 	}
 	for i := range members {
 		m := &members[i]
-		judged := m.Name
-		if top, rest, _ := strings.Cut(m.Name, "/"); len(tops) == 1 && tops[top] {
-			judged = rest
+		role := roleOf(m.Name)
+		if role != Ignored {
+			role = roleOf(path.Join(strings.Split(m.Name, "/")[wrappers:]...))
 		}
-		m.Root, m.Name, m.Role = archive.Root, path.Join(archive.Name, m.Name), max(archive.Role, roleOf(judged))
+		m.Root, m.Name, m.Role = archive.Root, path.Join(archive.Name, m.Name), max(archive.Role, role)
 	}
 	return members
+}
+
+// commonDepth returns how many leading elements the names of all data files share.
+func commonDepth(members []File) int {
+	var common []string
+	for _, m := range members {
+		if roleOf(m.Name) == Ignored {
+			continue
+		}
+		elements := strings.Split(m.Name, "/")
+		if common == nil {
+			common = elements
+		}
+		for len(common) > len(elements) || !slices.Equal(common, elements[:len(common)]) {
+			common = common[:len(common)-1]
+		}
+	}
+	return len(common)
 }

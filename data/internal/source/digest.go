@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"thalweg/data/internal/cache"
+	"thalweg/data/internal/progress"
 	"thalweg/internal/usage"
 )
 
@@ -23,8 +24,9 @@ type Snapshot struct {
 	stamp string
 }
 
-// Snap reads the files, unless the cache knows their digest by their places,
-// sizes and times. So it costs one stat a file while nothing is edited.
+// Snap reads the files, of which there must be some, unless the cache knows
+// their digest by their places, sizes and times. So it costs a stat a file while
+// nothing is edited.
 func Snap(ctx context.Context, c *cache.Cache, files []File) (Snapshot, error) {
 	stamp, settled, err := stampOf(files)
 	if err != nil {
@@ -32,11 +34,11 @@ func Snap(ctx context.Context, c *cache.Cache, files []File) (Snapshot, error) {
 	}
 	s := Snapshot{files: files, stamp: stamp}
 	if !settled {
-		s.Digest, err = digest(ctx, files)
+		s.Digest, err = digest(ctx, c.Log, files)
 		return s, err
 	}
 	err = c.Get(ctx, cache.Key("digests", stamp), func(dir string) error {
-		sum, err := digest(ctx, files)
+		sum, err := digest(ctx, c.Log, files)
 		if err != nil {
 			return err
 		}
@@ -96,7 +98,14 @@ func stampOf(files []File) (stamp string, settled bool, err error) {
 	return hex.EncodeToString(hash.Sum(nil)), settled, nil
 }
 
-func digest(ctx context.Context, files []File) (string, error) {
+func digest(ctx context.Context, log io.Writer, files []File) (string, error) {
+	var total, done int64
+	for _, f := range files {
+		total += f.Size
+	}
+	meter := progress.StartIfLong(log, "checking "+files[0].Root, total)
+	defer meter.Stop()
+
 	hash := sha256.New()
 	buffer := make([]byte, 256<<10)
 	for _, f := range files {
@@ -111,6 +120,8 @@ func digest(ctx context.Context, files []File) (string, error) {
 		for n := int64(1); n > 0 && err == nil; {
 			n, err = io.CopyBuffer(hash, io.LimitReader(file, 64<<20), buffer)
 			err = errors.Join(err, ctx.Err())
+			done += n
+			meter.Set(done)
 		}
 		if err = errors.Join(err, file.Close()); err != nil {
 			return "", err

@@ -47,8 +47,12 @@ func parse(text string) *grammar {
 		for item := range strings.SplitSeq(line, separator) {
 			values := strings.Split(item, "|")
 			a := &alternative{text: g.nodes(values[0]), fields: map[string][]node{}}
-			for i, value := range values[1:] {
-				a.fields[fields[i]] = g.nodes(value)
+			for i, field := range fields {
+				name, value, fixed := strings.Cut(field, "=")
+				if !fixed {
+					value = values[1+i]
+				}
+				a.fields[name] = g.nodes(value)
 			}
 			rule.alternatives = append(rule.alternatives, a)
 		}

@@ -22,7 +22,7 @@ import (
 //	{role=rule}    casts a role for the rest of the story, and writes nothing
 //	{role}         what the role was cast as; no two roles are cast alike
 //	{role.field}   a field of it: "= name: x y" names the fields, which follow
-//	               each alternative after "|"
+//	               each alternative after "|"; "= name: x=v" gives all that follow one value
 //	[one/other]    a choice in place; a choice may be empty
 //	¶              a new paragraph
 //
@@ -55,18 +55,21 @@ type Generator struct {
 	grammar *grammar
 	random  *rand.PCG
 	cast    []*alternative // by symbol
+	latest  []*alternative // by symbol
 	taken   []*alternative
 }
 
 // New returns the generator for a seed.
 func New(seed uint64) *Generator {
 	g := builtin()
-	return &Generator{grammar: g, random: rand.NewPCG(seed, 0x5707135), cast: make([]*alternative, len(g.symbols))}
+	n := len(g.symbols)
+	return &Generator{grammar: g, random: rand.NewPCG(seed, 0x5707135), cast: make([]*alternative, n), latest: make([]*alternative, n)}
 }
 
 // Append appends the next story to text.
 func (g *Generator) Append(text []byte) []byte {
 	clear(g.cast)
+	clear(g.latest)
 	g.taken = g.taken[:0]
 	return g.expand(text, g.choose(g.grammar.symbols["story"].alternatives).text)
 }
@@ -100,7 +103,10 @@ func (g *Generator) castRole(role, rule *symbol) {
 func (g *Generator) refer(text []byte, n *node) []byte {
 	chosen := g.cast[n.symbol.index]
 	if chosen == nil {
-		chosen = g.choose(n.symbol.alternatives)
+		if chosen = g.choose(n.symbol.alternatives); chosen == g.latest[n.symbol.index] {
+			chosen = g.choose(n.symbol.alternatives) // people seldom say the same thing twice
+		}
+		g.latest[n.symbol.index] = chosen
 	}
 	nodes := chosen.text
 	if n.field != "" {

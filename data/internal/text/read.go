@@ -20,6 +20,8 @@ const (
 	peekSize  = 16 << 10
 )
 
+var longWord = fmt.Sprintf("a word or a blank stretch is longer than %d MiB; break it into lines", maxPiece>>20)
+
 var endOfText = []byte(tokenizer.EndOfText)
 
 // A Reader reads files one after another. The zero value is ready for use.
@@ -65,7 +67,7 @@ func readPlain(scanner *bufio.Scanner, sink Sink) error {
 			return err
 		}
 	}
-	return scanError(scanner, line, fmt.Sprintf("a word or a blank stretch is longer than %d MiB; break it into lines", maxPiece>>20))
+	return scanError(scanner, line, longWord)
 }
 
 func scanError(scanner *bufio.Scanner, line int64, tooLong string) error {
@@ -122,6 +124,9 @@ func readLines(scanner *bufio.Scanner, sink Sink) error {
 		}
 		for len(document) > 0 {
 			piece, advance, last := nextPiece(document, true)
+			if len(piece) > maxPiece {
+				return &SyntaxError{line, longWord}
+			}
 			if err := sink(piece, last); err != nil {
 				return err
 			}

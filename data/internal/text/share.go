@@ -74,7 +74,7 @@ func ChooseShare(source Source, seed uint64) (*Share, error) {
 	lots, total, largest, err := s.draw(source)
 	target := min(total/shareDivisor, maxShare)
 	if err == nil && largest > target {
-		s.maxUnit = int(max(target, 16))
+		s.maxUnit = int(max(target/4, 16))
 		lots, _, _, err = s.draw(source)
 	}
 	if err != nil || len(lots) < 2 {
