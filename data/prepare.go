@@ -15,12 +15,13 @@ import (
 	"thalweg/data/tokenizer"
 )
 
-// A prepared corpus is a cache entry of these files.
+// The kinds of cache entry, and the files of a prepared corpus.
 const (
-	preparedKind = "text"
-	manifestFile = "manifest.json"
-	trainFile    = "train.tokens"
-	valFile      = "val.tokens"
+	tokenizerKind = "tokenizers"
+	preparedKind  = "text"
+	manifestFile  = "manifest.json"
+	trainFile     = "train.tokens"
+	valFile       = "val.tokens"
 )
 
 // preparedFormat is part of every entry's key. Raise it with any change to the
@@ -77,7 +78,7 @@ func (r *request) prepared(ctx context.Context, o origin) (corpus *Corpus, err e
 	}
 	t := r.Tokenizer
 	if t == nil {
-		err := r.cache.Get(ctx, key("tokenizers", r.Vocab), func(dir string) error {
+		err := r.cache.Get(ctx, key(tokenizerKind, r.Vocab), func(dir string) error {
 			return r.withSplits(ctx, o, dir, func(s *splits) error {
 				learned, err := s.learn(ctx, r.Vocab)
 				if err != nil {
