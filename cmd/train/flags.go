@@ -1,0 +1,122 @@
+package main
+
+import (
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/alecthomas/kong"
+
+	"thalweg/train"
+	"thalweg/train/console"
+)
+
+const description = `Train a small neural network, fast, and keep the record of it.
+
+Examples:
+
+	train --model tinystories-10m --opt adamw --data demo
+	train --data stories.txt --opt muon --tokens 20M --out runs/muon
+	train --config runs/muon/config.toml --seed 1
+	train resume runs/muon
+	train eval runs/muon --data held-out.txt
+	train sample runs/muon --prompt "Once upon a time"
+	train export runs/muon exported
+
+Exit status: 0 done, 1 failure, 2 bad flag or input, 3 diverged, 128 + signal when interrupted.`
+
+type commands struct {
+	JSON bool `help:"Print the result as one JSON object."`
+
+	Run     runCommand     `cmd:"" default:"withargs" help:"Train a model. This is the default command, so its name can be left out."`
+	Resume  resumeCommand  `cmd:"" help:"Continue a stopped run exactly."`
+	Eval    evalCommand    `cmd:"" help:"Measure a run's loss on all of the given text."`
+	Sample  sampleCommand  `cmd:"" help:"Write text with a run's model."`
+	Export  exportCommand  `cmd:"" help:"Write a folder that Hugging Face transformers loads as GPT-2."`
+	Data    dataCommand    `cmd:"" help:"List and fill the data cache. Training does this by itself."`
+	Bench   benchCommand   `cmd:"" help:"Time the training step, beside the machine's measured peak."`
+	Devices devicesCommand `cmd:"" help:"List the hardware that was found."`
+}
+
+func newCommands() *commands {
+	c := new(commands)
+	machine := []string{"device", "dtype", "threads"}
+	c.Run.offer("Model", "Data", "Optimizer", "Schedule", "Budget", "Measuring", "Running")
+	c.Resume.offer(append(machine, "data", "val", "offline", "stop-after", "save-every")...)
+	c.Eval.offer(append(machine, "tokenizer", "offline")...)
+	c.Sample.offer(append(machine, "tokenizer")...)
+	c.Data.Fetch.offer("data", "tokens")
+	c.Data.Prepare.offer("Data", "model", "vocab", "context", "batch", "steps", "tokens", "epochs")
+	c.Bench.offer(append(machine, "model", "layers", "width", "heads", "context", "vocab", "dropout", "opt", "batch", "micro-batch", "steps")...)
+	return c
+}
+
+// help shows the default command's flags on the front page too, since that is where they are typed.
+func (*commands) help(options kong.HelpOptions, ctx *kong.Context) error {
+	options.Compact, options.WrapUpperBound = true, 110
+	if ctx.Selected() == nil {
+		ctx.Model.Flags = append(ctx.Model.Flags, ctx.Model.DefaultCmd.Flags...)
+	}
+	return kong.DefaultHelpPrinter(options, ctx)
+}
+
+// suggestCommand does what kong does not where there is a default command.
+func suggestCommand(parser *kong.Kong, args []string) string {
+	node := parser.Model.Node
+	for _, word := range args {
+		var names []string
+		for _, child := range node.Children {
+			names = append(names, child.Name)
+		}
+		if strings.HasPrefix(word, "-") {
+			break
+		}
+		i := slices.Index(names, word)
+		if i < 0 {
+			return console.Suggestion(word, names)
+		}
+		node = node.Children[i]
+	}
+	return ""
+}
+
+// SettingFlags gives a command some of the training flags. Kong only collects
+// their text: package train lists and parses them, as it does for a config file.
+type SettingFlags struct {
+	kong.Plugins
+	flags []train.Flag
+}
+
+// offer adds the flags that have the given names or are in the given groups.
+func (f *SettingFlags) offer(names ...string) {
+	var fields []reflect.StructField
+	for i, flag := range train.Flags() {
+		if !slices.Contains(names, flag.Name) && !slices.Contains(names, flag.Group) {
+			continue
+		}
+		kind := reflect.TypeFor[*string]()
+		if flag.Argument == "" {
+			kind = reflect.TypeFor[*bool]()
+		}
+		tag := fmt.Sprintf("name:%q group:%q help:%q placeholder:%q", flag.Name, flag.Group, flag.Help, flag.Argument)
+		fields = append(fields, reflect.StructField{Name: fmt.Sprint("Flag", i), Type: kind, Tag: reflect.StructTag(tag)})
+		f.flags = append(f.flags, flag)
+	}
+	f.Plugins = kong.Plugins{reflect.New(reflect.StructOf(fields)).Interface()}
+}
+
+// settings holds the flags that were given.
+func (f *SettingFlags) settings() (s train.Settings, err error) {
+	for i, flag := range f.flags {
+		if given := reflect.ValueOf(f.Plugins[0]).Elem().Field(i); !given.IsNil() {
+			if err := s.Set(flag.Name, fmt.Sprint(given.Elem())); err != nil {
+				return s, err
+			}
+		}
+	}
+	return s, nil
+}
+
+// examples formats command lines for a command's help.
+func examples(lines ...string) string { return "Examples:\n\n\t" + strings.Join(lines, "\n\t") }

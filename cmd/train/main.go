@@ -1,0 +1,101 @@
+// Train trains small neural networks, and evaluates, samples and exports them.
+// Run it with --help, or see docs/training.md.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/alecthomas/kong"
+
+	"thalweg/internal/usage"
+	"thalweg/train"
+	"thalweg/train/console"
+)
+
+// The exit statuses. A signal gives 128 plus its number.
+const (
+	exitFailure  = 1
+	exitUsage    = 2
+	exitDiverged = 3
+	exitSignal   = 128
+)
+
+func main() { os.Exit(execute(untilSignal(), os.Args[1:], os.Stdout, os.Stderr)) }
+
+// execute runs a command line and returns its exit status.
+func execute(ctx context.Context, args []string, stdout, stderr io.Writer) int {
+	commands := newCommands()
+	helped := false
+	parser, err := kong.New(commands, kong.Name("train"), kong.Description(description), kong.Vars(samplingDefaults()),
+		kong.Writers(stdout, stderr), kong.Exit(func(int) { helped = true }), kong.Help(commands.help),
+		kong.WithHyphenPrefixedParameters(true))
+	if err != nil {
+		return report(err, stderr)
+	}
+	chosen, err := parser.Parse(args)
+	if helped {
+		return 0
+	}
+	if err != nil {
+		return report(usage.Errorf("%w%s (see train --help)", err, suggestCommand(parser, args)), stderr)
+	}
+	return report(chosen.Run(&environment{ctx, stdout, stderr, commands.JSON}), stderr)
+}
+
+// report prints an error, and returns the exit status that it stands for.
+func report(err error, stderr io.Writer) int {
+	if err == nil {
+		return 0
+	}
+	status := exitFailure
+	if _, ok := errors.AsType[*train.Divergence](err); ok {
+		status = exitDiverged
+	} else if stop, ok := errors.AsType[interrupt](err); ok {
+		err, status = stop, stop.status()
+	} else if usage.Is(err) {
+		status = exitUsage
+	}
+	console.New(stderr).Printf("train: %v", err)
+	return status
+}
+
+// interrupt is the cause of a context that a signal ended.
+type interrupt syscall.Signal
+
+func (i interrupt) Error() string { return fmt.Sprintf("stopped by a signal (%v)", syscall.Signal(i)) }
+func (i interrupt) status() int   { return exitSignal + int(i) }
+
+// untilSignal returns a context that SIGINT or SIGTERM ends. A second signal quits at once.
+func untilSignal() context.Context {
+	ctx, cancel := context.WithCancelCause(context.Background())
+	signals := make(chan os.Signal, 2)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	go func() {
+		cancel(interrupt((<-signals).(syscall.Signal)))
+		fmt.Fprintln(os.Stderr, "\nStopping. A second signal quits at once, without saving.")
+		os.Exit(interrupt((<-signals).(syscall.Signal)).status())
+	}()
+	return ctx
+}
+
+// environment is what every command runs in.
+type environment struct {
+	ctx            context.Context
+	stdout, stderr io.Writer
+	json           bool
+}
+
+// print writes a command's result: as JSON with --json, and otherwise as the given text.
+func (e *environment) print(result any, format string, args ...any) error {
+	if e.json {
+		return console.WriteJSON(e.stdout, result)
+	}
+	_, err := fmt.Fprintln(e.stdout, console.Safe(fmt.Sprintf(format, args...)))
+	return err
+}

@@ -1,0 +1,159 @@
+package train
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"math/rand/v2"
+
+	"gonum.org/v1/gonum/floats"
+	"gorgonia.org/tensor"
+
+	"thalweg/autograd"
+	"thalweg/optimizers"
+)
+
+// Batches says what a [Learner] trains on.
+type Batches struct {
+	// Size is the number of examples in a step, and Micro the number computed at once.
+	Size, Micro int
+	// Fill writes a step's examples, from the first on, until the model's inputs
+	// are full. It is a pure function of step and first.
+	Fill func(step, first int, inputs []*tensor.Dense) error
+	// Seed decides what is random in the model, such as dropout.
+	Seed uint64
+}
+
+// Learner is the [Stepper] that trains a network. Its steps allocate nothing.
+type Learner struct {
+	*Network
+	// Gradient holds the gradient of the last Measure, laid out like the weights.
+	Gradient  *autograd.Variable
+	Optimizer *optimizers.Optimizer
+
+	batches Batches
+	// A batch is whole passes, then one of the rest if it does not divide evenly.
+	whole, rest *pass
+	loss, adds  numbers // adds is 0 in a step's first pass, which overwrites, and then 1
+	gradNorm    float64
+}
+
+// NewLearner compiles a network's training step.
+func NewLearner(network *Network, batches Batches, optimizer optimizers.Settings) (_ *Learner, err error) {
+	if batches.Micro < 1 || batches.Micro > batches.Size {
+		return nil, fmt.Errorf("a batch of %d cannot be split into micro-batches of %d", batches.Size, batches.Micro)
+	}
+	l := &Learner{
+		Network: network, Gradient: network.Layout.NewVariable("gradient"),
+		batches: batches, loss: newNumbers("loss", 1), adds: newNumbers("adds", 1),
+	}
+	if l.whole, err = l.compile(batches.Micro); err != nil {
+		return nil, err
+	}
+	if rest := batches.Size % batches.Micro; rest > 0 {
+		if l.rest, err = l.compile(rest); err != nil {
+			return nil, err
+		}
+	}
+	l.Optimizer, err = optimizers.New(l.Device, l.Layout, l.Weights, l.Gradient, optimizer)
+	return l, err
+}
+
+// compile builds the pass that adds a micro-batch's share to the loss and the gradient.
+func (l *Learner) compile(size int) (*pass, error) {
+	p, err := l.newPass(size, true)
+	if err != nil {
+		return nil, err
+	}
+	accumulate := func(sum, term *autograd.Value) autograd.Assignment {
+		if size == l.batches.Size {
+			return sum.Assign(term)
+		}
+		return sum.Assign(l.adds.at(0).Select(sum, autograd.Const(0)).Add(term))
+	}
+	share := float64(size) / float64(l.batches.Size)
+	assignments := []autograd.Assignment{accumulate(l.loss.at(0), p.Loss.Scale(share))}
+	for i, gradient := range autograd.PullBack(p.Loss, autograd.Const(share), p.Weights...) {
+		assignments = append(assignments, accumulate(l.Layout.Slots()[i].In(l.Gradient.Value()), gradient))
+	}
+	return p, p.compile(assignments...)
+}
+
+// Measure implements [Stepper].
+func (l *Learner) Measure(ctx context.Context, step int) (loss, gradNorm float64, err error) {
+	for first := 0; first < l.batches.Size; first += l.batches.Micro {
+		if ctx.Err() != nil {
+			return 0, 0, context.Cause(ctx)
+		}
+		if err := l.accumulate(step, first); err != nil {
+			return 0, 0, err
+		}
+	}
+	if gradNorm, err = l.Optimizer.GradientNorm(); err != nil {
+		return 0, 0, err
+	}
+	l.gradNorm = gradNorm
+	err = l.loss.read(l.Device)
+	return l.loss.host[0], gradNorm, err
+}
+
+func (l *Learner) accumulate(step, first int) error {
+	p := l.whole
+	if first+p.size > l.batches.Size {
+		p = l.rest
+	}
+	if err := l.batches.Fill(step, first, p.inputs); err != nil {
+		return fmt.Errorf("the batch of step %d: %w", step, err)
+	}
+	if p.keys != nil {
+		for i := range p.size {
+			p.keys.Int32s()[i] = randomKey(l.batches.Seed, step, first+i)
+		}
+	}
+	l.adds.host[0] = float64(min(first, 1))
+	if err := l.adds.write(l.Device); err != nil {
+		return err
+	}
+	return p.run()
+}
+
+// randomKey belongs to an example's place in its batch, so micro-batches do not change it.
+func randomKey(seed uint64, step, example int) int32 {
+	var source rand.PCG
+	source.Seed(seed, uint64(step))
+	source.Seed(source.Uint64(), uint64(example))
+	return int32(source.Uint64() >> (64 - autograd.HashBits))
+}
+
+// Update implements [Stepper].
+func (l *Learner) Update(step int, rate float64) error {
+	return l.Optimizer.Update(step, rate, l.gradNorm)
+}
+
+// blame names the first parameter, from the input on, whose weights are not
+// finite; or else the first whose gradient is not; or else the one with the
+// largest gradient.
+func (l *Learner) blame() (name, trouble string, err error) {
+	var host buffer
+	largest := -1.0
+	for _, flat := range []*autograd.Variable{l.Weights, l.Gradient} {
+		for _, slot := range l.slots() {
+			values := host.tensor(tensor.Float64, slot.Shape...)
+			if err := l.Device.Read(flat, slot.Offset, values); err != nil {
+				return "", "", err
+			}
+			size := floats.Norm(values.Float64s(), math.Inf(1))
+			switch bad := !finite(size) || floats.HasNaN(values.Float64s()); {
+			case bad && flat == l.Weights:
+				return slot.Name, weightsNotFinite, nil
+			case bad:
+				return slot.Name, "whose gradient is not finite", nil
+			case flat == l.Gradient && size > largest:
+				name, largest = slot.Name, size
+			}
+		}
+	}
+	return name, "whose gradient is the largest", nil
+}
+
+const weightsNotFinite = "whose weights are not finite"

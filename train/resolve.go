@@ -1,0 +1,230 @@
+package train
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"os"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strconv"
+
+	"thalweg/data"
+	"thalweg/internal/usage"
+	"thalweg/schedules"
+	"thalweg/train/console"
+)
+
+// Settings are resolved in two rounds. resolve needs nothing but the settings,
+// so that a mistake is refused before any data is read; plan needs the data.
+
+// presetOf finds the model that s names, or the default one.
+func presetOf(s *Settings) (preset, error) {
+	fill(&s.Model, presets[0].name)
+	var names []string
+	for _, p := range presets {
+		if names = append(names, p.name); p.name == *s.Model {
+			return p, nil
+		}
+	}
+	return preset{}, checkChoice("model", *s.Model, names)
+}
+
+// resolve checks s, and gives it the defaults that do not depend on the data.
+func (s *Settings) resolve(p preset, ownRule bool) error {
+	if err := s.checkValues(); err != nil {
+		return err
+	}
+	if ownRule {
+		fill(&s.Opt, custom)
+	}
+	fill(&s.Opt, "adamw")
+	fill(&s.Schedule, string(schedules.Cosine))
+	fill(&s.ScaleLR, string(schedules.NoScaling))
+	if err := s.checkChoices(ownRule); err != nil {
+		return err
+	}
+	for _, u := range s.unused() {
+		if !s.field(u.flag).IsNil() {
+			return usage.Errorf("--%s has no effect with %s: leave it out", u.flag, u.because)
+		}
+	}
+
+	t := tuningFor(p.name, *s.Opt)
+	if s.LR == nil && t.lr == no {
+		return usage.Errorf("no default learning rate suits a model or an optimizer of your own: set LR")
+	}
+	fill(&s.LR, t.lr)
+	for _, h := range t.hyperparameters() {
+		if setting := s.field(h.flag); setting.IsNil() && h.value != no {
+			setting.Set(reflect.ValueOf(&h.value))
+		}
+	}
+	fill(&s.Clip, t.clip)
+	if s.Warmup == nil {
+		fill(&s.WarmupShare, t.warmup)
+	}
+	fill(&s.Batch, p.batch)
+	if *s.ScaleLR != string(schedules.NoScaling) {
+		fill(&s.BaseBatch, p.batch)
+	}
+	fill(&s.LogEvery, 1)
+	fill(&s.SharpnessEvery, 0)
+	fill(&s.Seed, 0)
+	if _, err := s.schedule(0); err != nil {
+		return err
+	}
+	return s.resolvePaths()
+}
+
+func (s *Settings) checkChoices(ownRule bool) error {
+	var shapes []string
+	for _, shape := range schedules.Shapes() {
+		shapes = append(shapes, string(shape))
+	}
+	switch {
+	case ownRule && *s.Opt != custom:
+		return usage.Errorf("both the optimizer %q and a rule of your own are given: leave one out", *s.Opt)
+	case !ownRule && *s.Opt == custom:
+		return usage.Errorf("the optimizer %q is a Go program's own: only that program can train with it", custom)
+	case count(s.Steps != nil, s.Tokens != nil, s.Epochs != nil) > 1:
+		return usage.Errorf("give only one of --steps, --tokens and --epochs")
+	case s.Warmup != nil && s.WarmupShare != nil:
+		return usage.Errorf("give the warmup in steps or as a share, not both")
+	case valueOr(s.SharpnessEvery, 0) != 0:
+		return usage.Errorf("--sharpness-every takes only 0: this release has no sharpness probe")
+	}
+	if !ownRule {
+		if err := checkChoice("opt", *s.Opt, slices.Sorted(maps.Keys(s.rules()))); err != nil {
+			return err
+		}
+	}
+	if err := checkChoice("schedule", *s.Schedule, shapes); err != nil {
+		return err
+	}
+	return checkChoice("scale-lr", *s.ScaleLR, []string{string(schedules.NoScaling), string(schedules.LinearScaling), string(schedules.SqrtScaling)})
+}
+
+func count(conditions ...bool) (n int) {
+	for _, holds := range conditions {
+		if holds {
+			n++
+		}
+	}
+	return n
+}
+
+// unusedFlag is a flag that another one makes pointless.
+type unusedFlag struct{ flag, because string }
+
+func (s *Settings) unused() (flags []unusedFlag) {
+	if s.Opt != nil {
+		for _, h := range tuningFor("", *s.Opt).hyperparameters() {
+			if h.value == no {
+				flags = append(flags, unusedFlag{h.flag, "--opt " + *s.Opt})
+			}
+		}
+	}
+	if valueOr(s.Schedule, "") == string(schedules.Constant) {
+		flags = append(flags, unusedFlag{"min-lr", "--schedule constant"})
+	}
+	if valueOr(s.ScaleLR, "") == string(schedules.NoScaling) {
+		flags = append(flags, unusedFlag{"base-batch", "--scale-lr none"})
+	}
+	return flags
+}
+
+// resolvePaths makes paths absolute, so that the run resumes from any folder.
+func (s *Settings) resolvePaths() error {
+	paths := []**string{&s.Val, &s.Tokenizer, &s.Init}
+	if s.Data != nil && !data.IsNamed(*s.Data) {
+		if err := checkDataName(*s.Data); err != nil {
+			return err
+		}
+		paths = append(paths, &s.Data)
+	}
+	for _, path := range paths {
+		if *path != nil {
+			absolute, err := filepath.Abs(**path)
+			if err != nil {
+				return err
+			}
+			*path = &absolute
+		}
+	}
+	return nil
+}
+
+// checkDataName refuses what is no path and looks like a set's name mistyped.
+func checkDataName(name string) error {
+	if _, err := os.Lstat(name); !errors.Is(err, os.ErrNotExist) {
+		return nil
+	}
+	inventory, _ := data.List() // Reading the data will report a bad cache.
+	var names []string
+	for _, set := range inventory.Sets {
+		names = append(names, set.Name)
+	}
+	if suggestion := console.Suggestion(name, names); suggestion != "" {
+		return usage.Errorf("--data %q is neither a path nor a named data set%s", name, suggestion)
+	}
+	return nil
+}
+
+// plan settles the rest, given the data, and returns the run's schedule.
+func (s *Settings) plan(f facts) (schedules.Schedule, error) {
+	if s.Tokens != nil {
+		s.Steps, s.Tokens = new(ceilDiv(*s.Tokens, *s.Batch*f.itemsPerExample)), nil
+	}
+	// Epochs stay in the settings, since they decide how much of a named set is read.
+	steps := valueOr(s.Steps, 0)
+	if s.Epochs != nil {
+		steps = int(math.Ceil(tidy(*s.Epochs * float64(f.examples) / float64(*s.Batch))))
+	}
+	if s.WarmupShare != nil {
+		s.Warmup, s.WarmupShare = new(int(math.Round(*s.WarmupShare*float64(steps)))), nil
+	}
+	s.MicroBatch = new(min(valueOr(s.MicroBatch, f.microBatch), *s.Batch))
+
+	// Ten validations, or more in a long run, unless that is too few steps to pay for one.
+	const validations, longestGap = 10, 500
+	fill(&s.EvalEvery, max(min(ceilDiv(steps, validations), longestGap), ceilDiv(trainedPerValidated*f.microBatch, *s.Batch)))
+
+	schedule, err := s.schedule(steps)
+	if schedule.Shape != schedules.Constant {
+		s.MinLR = &schedule.Floor
+	}
+	return schedule, err
+}
+
+// trainedPerValidated is the ratio of examples trained on to examples in the
+// validation that follows. A forward pass costs about a third of a training
+// pass, so periodic validation takes a twenty-fourth of the time.
+const trainedPerValidated = 8
+
+func (s *Settings) schedule(steps int) (schedules.Schedule, error) {
+	factor, err := schedules.Scaling(*s.ScaleLR).Factor(*s.Batch, valueOr(s.BaseBatch, *s.Batch))
+	if err != nil {
+		return schedules.Schedule{}, err
+	}
+	schedule := schedules.Schedule{Shape: schedules.Shape(*s.Schedule), Peak: *s.LR * factor, Warmup: valueOr(s.Warmup, 0), Steps: steps}
+	switch {
+	case s.MinLR != nil:
+		schedule.Floor = *s.MinLR
+	case schedule.Shape == schedules.Step:
+		schedule.Floor = tidy(schedule.Peak / 100) // where its two drops end
+	case schedule.Shape != schedules.Constant:
+		schedule.Floor = tidy(schedule.Peak / 10)
+	}
+	return schedule, schedule.Validate()
+}
+
+// tidy drops the rounding error of a product, so that a tenth of 0.003 reads 0.0003.
+func tidy(x float64) float64 {
+	rounded, _ := strconv.ParseFloat(fmt.Sprintf("%.14g", x), 64) // It parses whatever is printed.
+	return rounded
+}
+
+func ceilDiv(a, b int) int { return (a + b - 1) / b }

@@ -1,0 +1,223 @@
+package train
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"thalweg/autograd"
+	"thalweg/schedules"
+	"thalweg/train/console"
+	"thalweg/train/run"
+)
+
+// Session is a run that is ready to train. It is not safe for concurrent use.
+type Session struct {
+	// Settings are the resolved ones. Changing them is not supported.
+	Settings Settings
+	Learner  *Learner
+	// Hooks run at every step, after validation and before the row is logged,
+	// so what they record is logged too. An error saves and ends the run.
+	Hooks []Hook
+
+	options  Options
+	resuming bool
+	console  *console.Console
+	device   autograd.Device
+	task     task
+	schedule schedules.Schedule
+	folder   *run.Writer // nil if nothing is kept on disk
+
+	loop      Loop
+	launch    int     // the step at which this session began
+	speed     float64 // items a second before that
+	savedStep int     // -1 without a checkpoint
+	savedAt   time.Time
+	latest    map[string]float64 // each metric's last value
+	meter     *console.Meter
+}
+
+// saveInterval is the time between checkpoints unless --save-every is given.
+const saveInterval = 5 * time.Minute
+
+// Run trains to the end of the budget or to StopAfter, and may be called once.
+//
+// If the run diverges, the error is a *[Divergence]. If ctx ends, the run is
+// saved and the error is the context's cause. The summary is valid whenever its
+// Status is set, which it is in both cases.
+func (s *Session) Run(ctx context.Context) (run.Summary, error) {
+	until := min(s.schedule.Steps, valueOr(s.Settings.StopAfter, math.MaxInt))
+	if s.folder != nil {
+		if summary, ok := s.endedBefore(until); ok {
+			s.console.Printf("Nothing to train: the run is already at step %d of %d.", summary.Steps, s.schedule.Steps)
+			summary.Details["out"] = s.folder.Dir()
+			return summary, s.handOverStored()
+		}
+		if err := s.folder.Begin(); err != nil {
+			return run.Summary{}, err
+		}
+	}
+	if s.launch = s.loop.Step; s.launch > 0 {
+		s.console.Printf("Continuing from step %d.", s.launch)
+	}
+	s.savedAt, s.latest, s.meter = time.Now(), map[string]float64{}, s.console.Meter("step", s.schedule.Steps)
+	s.loop.Hooks = slices.Concat(
+		[]Hook{{"saving", s.saveIfDue}, {"validation", s.validate}},
+		s.Hooks,
+		[]Hook{{"logging", s.log}, {"progress", s.showProgress}},
+	)
+	err := s.loop.Run(ctx, until)
+	s.meter.Close()
+	return s.end(ctx, err)
+}
+
+// endedBefore returns the stored summary if there is nothing to add to it.
+func (s *Session) endedBefore(until int) (run.Summary, bool) {
+	summary, err := s.folder.Summary()
+	// A finished run may have had its checkpoints deleted, to save space.
+	whole := summary.Steps == s.loop.Step || s.savedStep < 0
+	paused := summary.Status == run.Interrupted && until < s.schedule.Steps && until <= s.loop.Step
+	return summary, err == nil && whole && (summary.Status == run.Finished || paused)
+}
+
+func (s *Session) handOverStored() error {
+	if s.savedStep < 0 {
+		weights, err := s.folder.Weights()
+		if err != nil {
+			return err
+		}
+		if err := errors.Join(s.Learner.Load(weights), weights.Close()); err != nil {
+			return err
+		}
+	}
+	return s.task.handOver(s.Learner.Network)
+}
+
+// saveIfDue runs after a step was measured, so it saves only weights that are known to be good.
+func (s *Session) saveIfDue(_ context.Context, step *Step) error {
+	due := time.Since(s.savedAt) >= saveInterval
+	if every := s.Settings.SaveEvery; every != nil {
+		due = step.Index > 0 && step.Every(*every)
+	}
+	if step.Diverged || !due && !step.Last {
+		return nil
+	}
+	return s.save()
+}
+
+func (s *Session) validate(ctx context.Context, step *Step) error {
+	every := *s.Settings.EvalEvery
+	// Untrained weights are not worth a wait before the first step.
+	if !step.Every(every) || step.Diverged || step.Index == 0 && !step.Last {
+		return nil
+	}
+	examples := min(float64(every)*float64(*s.Settings.Batch)/trainedPerValidated, math.MaxInt32)
+	return s.task.validate(ctx, s.Learner.Network, int(examples), step)
+}
+
+// ownMetrics is how many metrics the loop itself puts in a row.
+const ownMetrics = 3
+
+func (s *Session) log(_ context.Context, step *Step) error {
+	for _, m := range step.Metrics {
+		s.latest[m.Name] = m.Value
+	}
+	if s.folder != nil && (step.Last || step.Every(*s.Settings.LogEvery) || len(step.Metrics) > ownMetrics) {
+		return s.folder.Log(step.Index, step.Metrics...)
+	}
+	return nil
+}
+
+func (s *Session) showProgress(_ context.Context, step *Step) error {
+	if s.options.Log == nil {
+		return nil
+	}
+	if len(step.Metrics) > ownMetrics && step.Every(*s.Settings.EvalEvery) {
+		line := fmt.Sprintf("step %d/%d  loss %.4f", step.Index, s.schedule.Steps, step.Loss)
+		for _, m := range step.Metrics[ownMetrics:] {
+			line += fmt.Sprintf("  %s %.5g", m.Name, m.Value)
+		}
+		s.console.Printf("%s", line)
+	}
+	if s.meter.Due() && !step.Last {
+		status := fmt.Sprintf("loss %.3f", step.Loss)
+		if step.Index > s.launch {
+			status += fmt.Sprintf("  %s %s/s", commas(int(s.itemsPerSecond())), s.task.facts().unit)
+		}
+		s.meter.Show(step.Index, status)
+	}
+	return nil
+}
+
+// itemsPerSecond counts the time of training steps only.
+func (s *Session) itemsPerSecond() float64 {
+	if s.loop.Busy == 0 {
+		return s.speed
+	}
+	return float64(s.loop.Step-s.launch) * float64(*s.Settings.Batch*s.task.facts().itemsPerExample) / s.loop.Busy.Seconds()
+}
+
+// end saves what there is to save after the loop has returned stopped, and writes the summary.
+func (s *Session) end(ctx context.Context, stopped error) (run.Summary, error) {
+	summary := run.Summary{
+		Status: run.Interrupted, Steps: s.loop.Step, Parameters: s.Learner.Layout.Size(), ItemsPerSecond: run.Float(s.itemsPerSecond()),
+		Device: *s.Settings.Device, Dtype: *s.Settings.Dtype, Metrics: s.latest,
+		Details: map[string]any{"hardware": s.device.Name(), "unit": s.task.facts().unit},
+	}
+	var err error
+	if divergence, ok := errors.AsType[*Divergence](stopped); ok {
+		summary.Status = run.Diverged
+		err = s.salvage(ctx, divergence)
+		summary.Details["tensor"], summary.Details["reason"] = divergence.Tensor, divergence.Error()
+		if summary.Metrics["diverged_at"] = float64(divergence.Step); s.savedStep >= 0 {
+			summary.Metrics["saved_step"] = float64(s.savedStep)
+		}
+	} else if errors.Is(stopped, errUpdate) {
+		return run.Summary{}, stopped
+	} else if err = s.save(); stopped == nil && s.loop.Step == s.schedule.Steps {
+		summary.Status = run.Finished
+	}
+	if err != nil {
+		if stopped != nil && !strings.HasSuffix(stopped.Error(), err.Error()) {
+			// Not wrapped: whatever stopped the run, it has now failed.
+			err = fmt.Errorf("%s; then %w", stopped.Error(), err)
+		}
+		return run.Summary{}, err
+	}
+
+	// The run is saved by now, so its summary is written whatever these say.
+	if s.savedStep == s.loop.Step {
+		stopped = errors.Join(stopped, s.task.handOver(s.Learner.Network))
+	}
+	stopped = errors.Join(stopped, s.task.conclude(ctx, s.Learner.Network, &summary))
+	if s.folder == nil {
+		return summary, stopped
+	}
+	if text, ok := summary.Details["sample"].(string); ok {
+		stopped = errors.Join(stopped, s.folder.LogText(summary.Steps, "sample", text))
+	}
+	summary.Details["out"] = s.folder.Dir()
+	if err := s.folder.WriteSummary(summary); err != nil {
+		return run.Summary{}, err
+	}
+	return summary, stopped
+}
+
+// Close frees the device and the data, and unlocks the folder.
+func (s *Session) Close() (err error) {
+	if s.folder != nil {
+		err = s.folder.Close()
+	}
+	if s.task != nil {
+		err = errors.Join(err, s.task.Close())
+	}
+	if s.device != nil {
+		err = errors.Join(err, s.device.Close())
+	}
+	s.folder, s.task, s.device = nil, nil, nil
+	return err
+}
