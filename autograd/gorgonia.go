@@ -14,75 +14,96 @@ import (
 // nodes to values of the same shapes. An input node that is not bound must hold
 // a value, which becomes a constant. docs/gorgonia.md lists the ops.
 func Lower(inputs map[*gorgonia.Node]*Value, outputs ...*gorgonia.Node) ([]*Value, error) {
+	return LowerWithKeys(nil, inputs, outputs...)
+}
+
+// LowerWithKeys is [Lower] for a graph with Gorgonia's Dropout. Keys holds a random
+// key for each example, which is the first axis of whatever is dropped, or one for all.
+func LowerWithKeys(keys *Value, inputs map[*gorgonia.Node]*Value, outputs ...*gorgonia.Node) ([]*Value, error) {
 	if slices.Contains(outputs, nil) {
 		return nil, errors.New("lower: an output node is nil")
 	}
-	operands := neededNodes(inputs, outputs)
-	// Values run in the order in which they are made, so keep the graph's own.
-	byID := func(m, n *gorgonia.Node) int { return cmp.Compare(m.ID(), n.ID()) }
-	values := map[*gorgonia.Node]*Value{}
-	for _, node := range slices.SortedFunc(maps.Keys(operands), byID) {
+	nodes, err := neededNodes(inputs, outputs)
+	if err != nil {
+		return nil, fmt.Errorf("lower: %w", err)
+	}
+	l := &lowering{values: map[*gorgonia.Node]*Value{}, keys: keys}
+	for _, node := range nodes {
 		value := inputs[node]
 		if value == nil {
-			value = lowerNode(node, valuesOf(operands[node], values))
+			value = l.lower(node)
 		}
 		if value.err == nil && !value.shape.Equal(Shape(node.Shape())) {
 			value = Invalid("the node has shape %v, but its value has shape %v", []int(node.Shape()), value.shape)
 		}
 		if value.err != nil {
-			return nil, fmt.Errorf("lower %s: %w", node.Name(), value.err)
+			return nil, fmt.Errorf("lower %s: %w", nameOf(node), value.err)
 		}
-		values[node] = value
+		l.values[node] = value
 	}
-	return valuesOf(outputs, values), nil
+	return l.valuesOf(outputs), nil
 }
 
-// neededNodes maps the outputs, and all nodes between them and the inputs, to their operands.
-func neededNodes(inputs map[*gorgonia.Node]*Value, outputs []*gorgonia.Node) map[*gorgonia.Node][]*gorgonia.Node {
-	construction.Lock()
-	defer construction.Unlock()
-	operands := map[*gorgonia.Node][]*gorgonia.Node{}
+// VariableFor declares a variable with the name, kind and shape of a node.
+func VariableFor(node *gorgonia.Node) *Variable {
+	return NewVariable(nameOf(node), kindOf(node.Dtype()), node.Shape()...)
+}
+
+// SplitTo derives a key for each element of a shape from the keys of examples,
+// among which the shape's rows are shared out evenly and in order.
+func (x *Value) SplitTo(shape ...int) *Value {
+	if len(shape) == 0 || Shape(shape[:len(shape)-1]).Size()%x.Size() != 0 {
+		return x.Split(Shape(shape).Size() / x.Size()).Reshape(shape...)
+	}
+	rows, width := Shape(shape[:len(shape)-1]), shape[len(shape)-1]
+	return x.Split(rows.Size() / x.Size()).Reshape(rows...).Split(width)
+}
+
+// neededNodes lists the outputs and all nodes between them and the inputs, in
+// the order of construction. Values run in the order in which they are made.
+func neededNodes(inputs map[*gorgonia.Node]*Value, outputs []*gorgonia.Node) ([]*gorgonia.Node, error) {
+	needed := map[*gorgonia.Node]bool{}
 	for stack := slices.Clone(outputs); len(stack) > 0; {
 		node := stack[len(stack)-1]
 		stack = stack[:len(stack)-1]
-		if _, seen := operands[node]; seen {
+		if needed[node] {
 			continue
 		}
-		if operands[node] = nil; inputs[node] == nil {
-			operands[node] = operandsOf(node)
-			stack = append(stack, operands[node]...)
+		if err := checkIntact(node); err != nil {
+			return nil, err
+		}
+		if needed[node] = true; inputs[node] == nil {
+			stack = append(stack, operandsOf(node)...)
 		}
 	}
-	return operands
+	byID := func(m, n *gorgonia.Node) int { return cmp.Compare(m.ID(), n.ID()) }
+	return slices.SortedFunc(maps.Keys(needed), byID), nil
 }
 
-// operandsOf keeps order and repeats. The caller holds the construction lock.
-func operandsOf(node *gorgonia.Node) (operands []*gorgonia.Node) {
-	if node.Graph() == nil {
-		return nil
-	}
-	for children := node.Graph().From(node.ID()); children.Next(); {
-		operands = append(operands, children.Node().(*gorgonia.Node))
-	}
-	return operands
+type lowering struct {
+	values   map[*gorgonia.Node]*Value
+	keys     *Value
+	dropouts int
 }
 
-func valuesOf(nodes []*gorgonia.Node, values map[*gorgonia.Node]*Value) []*Value {
+func (l *lowering) valuesOf(nodes []*gorgonia.Node) []*Value {
 	found := make([]*Value, len(nodes))
 	for i, node := range nodes {
-		found[i] = values[node]
+		found[i] = l.values[node]
 	}
 	return found
 }
 
-func lowerNode(node *gorgonia.Node, in []*Value) *Value {
+func (l *lowering) lower(node *gorgonia.Node) *Value {
+	in := l.valuesOf(operandsOf(node))
 	switch op := node.Op().(type) {
 	case nil:
 		return lowerConstant(node)
 	case *definedOp:
 		return op.define(in)
 	}
-	return Invalid("the op %T is not supported", node.Op())
+	// Gorgonia adds and drops axes of extent 1 freely, and the node knows which.
+	return l.lowerBuiltIn(node, in).Reshape(node.Shape()...)
 }
 
 func lowerConstant(node *gorgonia.Node) *Value {
@@ -98,9 +119,4 @@ func lowerConstant(node *gorgonia.Node) *Value {
 		return Const(numbers[0], node.Shape()...)
 	}
 	return NewTable(kind, numbers, node.Shape()...)
-}
-
-// VariableFor declares a variable with the name, kind and shape of a node.
-func VariableFor(node *gorgonia.Node) *Variable {
-	return NewVariable(node.Name(), kindOf(node.Dtype()), node.Shape()...)
 }

@@ -129,3 +129,38 @@ func TestGPTRunsOnGorgoniasMachine(t *testing.T) {
 		reference.TensorClose(t, "gradient of "+node.Name(), grads[i].Value().(tensor.Tensor), tensors["grad."+node.Name()], 1e-10)
 	}
 }
+
+func TestDropoutDependsOnEachExamplesKeyAlone(t *testing.T) {
+	eachDevice(t, func(t *testing.T, device autograd.Device, tolerance float64) {
+		l, model := load(t, device), tiny
+		model.Dropout = 0.2
+		tokens := reference.Values[int32](t, l.tensors["tokens"])
+		logits := func(training bool, first int, keys ...int32) []float64 {
+			lowered := must(must(model.Graph(len(keys), training)).Lower(l.layout, l.weights.Value()))
+			l.write(t, lowered.Inputs[0], tokens[first*model.Context:][:len(keys)*model.Context]...)
+			if training {
+				l.write(t, lowered.Keys, keys...)
+			}
+			return l.eval(t, lowered.Logits)[0]
+		}
+		together := logits(true, 0, 11, 1<<autograd.HashBits-1)
+		reference.AllClose(t, "one example at a time", append(logits(true, 0, 11), logits(true, 1, 1<<autograd.HashBits-1)...), together, tolerance)
+		if reference.Compare(logits(true, 0, 12, 13), together, 0.1, 0) == nil {
+			t.Error("other keys give the same logits")
+		}
+		reference.AllClose(t, "outside training", logits(false, 0, 0, 0), reference.Values[float64](t, l.tensors["logits"])[:len(together)], tolerance)
+	})
+}
+
+func TestDropoutIsAtGPT2sThreeSites(t *testing.T) {
+	model := tiny
+	model.Dropout = 0.1
+	graph := must(model.Graph(2, true))
+	users := map[string]int{}
+	for nodes := graph.Keys.Graph().To(graph.Keys.ID()); nodes.Next(); {
+		users[nodes.Node().(*gorgonia.Node).Op().String()]++
+	}
+	if users["attention"] != model.Layers || users["dropout"] != 1+2*model.Layers {
+		t.Errorf("the keys go to %v", users)
+	}
+}

@@ -56,14 +56,16 @@ func (g *Graph) Lower(layout *autograd.Layout, weights *autograd.Value) (*Lowere
 	for _, input := range g.Inputs {
 		lowered.Inputs = append(lowered.Inputs, bound.declare(input))
 	}
+	var keys *autograd.Value
 	if g.Keys != nil {
 		lowered.Keys = bound.declare(g.Keys)
+		keys = lowered.Keys.Value()
 	}
 	outputs := []*gorgonia.Node{g.Loss}
 	if g.Logits != nil {
 		outputs = append(outputs, g.Logits)
 	}
-	values, err := autograd.Lower(bound, outputs...)
+	values, err := autograd.LowerWithKeys(keys, bound, outputs...)
 	if err != nil {
 		return nil, err
 	}

@@ -71,12 +71,7 @@ func (b *Builder) Dropout(x, keys *gorgonia.Node, rate float64) *gorgonia.Node {
 	}
 	salt := b.nextSalt()
 	return b.Define("dropout", func(in []*autograd.Value) *autograd.Value {
-		x, examples := in[0], salted(in[1], salt, rate)
-		rows := examples.Split(x.Size() / x.Dim(-1) / examples.Size())
-		if rank := len(x.Shape()); rank > 0 {
-			rows = rows.Reshape(x.Shape()[:rank-1]...)
-		}
-		return x.Dropout(rate, rows.Split(x.Dim(-1)))
+		return in[0].Dropout(rate, salted(in[1], salt, rate).SplitTo(in[0].Shape()...))
 	}, x, keys)
 }
 
