@@ -1,23 +1,15 @@
 package data
 
 import (
-	"bytes"
 	"context"
-	"errors"
 	"fmt"
-	"io"
-	"os"
 	"slices"
 	"strings"
 
 	"thalweg/data/internal/cache"
 	"thalweg/data/internal/source"
 	"thalweg/data/internal/stories"
-	"thalweg/data/tokenizer"
 )
-
-// Demo is the name of the generated data set, which needs no network.
-const Demo = "demo"
 
 // A set is a named corpus.
 type set struct {
@@ -127,91 +119,3 @@ func (s *set) fetch(ctx context.Context, c *cache.Cache, parts []cache.Part) err
 	}
 	return err
 }
-
-// The demo holds a little over a million tokens.
-const (
-	demoTrainBytes = 5 << 20
-	demoValBytes   = 96 << 10
-)
-
-func (r *request) generate(string) ([]input, error) {
-	generator := stories.New(r.SplitSeed)
-	next := func(role source.Role, size int) input {
-		var text []byte
-		for len(text) < size {
-			text = append(generator.Append(text), tokenizer.EndOfText...)
-		}
-		return inputOf("generated stories", role, int64(len(text)), func() (io.ReadCloser, error) {
-			return io.NopCloser(bytes.NewReader(text)), nil
-		})
-	}
-	val := next(source.Validation, demoValBytes)
-	if r.evaluation {
-		return []input{val}, nil
-	}
-	return []input{next(source.Train, demoTrainBytes), val}, nil
-}
-
-// downloaded joins the leading parts of a remote file into one input, if there are any.
-func downloaded(c *cache.Cache, parts []cache.Part, role source.Role) []input {
-	if len(parts) == 0 {
-		return nil
-	}
-	last := parts[len(parts)-1]
-	name, size := last.Name(), last.Offset+last.Length
-	if size < last.Size {
-		name = "the start of " + name
-	}
-	return []input{inputOf(name, role, size, func() (io.ReadCloser, error) {
-		var joined joinedFiles
-		var readers []io.Reader
-		for _, p := range parts[:len(parts)-1] {
-			file, err := os.Open(c.File(p))
-			if err != nil {
-				return nil, errors.Join(err, joined.Close())
-			}
-			joined.files, readers = append(joined.files, file), append(readers, file)
-		}
-		tail, err := os.ReadFile(c.File(last))
-		if err != nil {
-			return nil, errors.Join(err, joined.Close())
-		}
-		if end := bytes.LastIndex(tail, []byte(tokenizer.EndOfText)); size < last.Size && end >= 0 {
-			tail = tail[:end] // without the document that the cut went through
-		}
-		joined.Reader = io.MultiReader(append(readers, bytes.NewReader(tail))...)
-		return &joined, nil
-	})}
-}
-
-type joinedFiles struct {
-	io.Reader
-	files []*os.File
-}
-
-func (j *joinedFiles) Close() (err error) {
-	for _, file := range j.files {
-		err = errors.Join(err, file.Close())
-	}
-	return err
-}
-
-func inputOf(name string, role source.Role, size int64, open func() (io.ReadCloser, error)) input {
-	return input{fileRecord: fileRecord{Name: name}, role: role, path: name, size: size, open: func() (positionReader, error) {
-		r, err := open()
-		return &countingReader{ReadCloser: r}, err
-	}}
-}
-
-type countingReader struct {
-	io.ReadCloser
-	position int64
-}
-
-func (c *countingReader) Read(p []byte) (int, error) {
-	n, err := c.ReadCloser.Read(p)
-	c.position += int64(n)
-	return n, err
-}
-
-func (c *countingReader) Position() int64 { return c.position }

@@ -3,7 +3,6 @@ package data
 import (
 	"context"
 	"errors"
-	"io"
 	"slices"
 
 	"thalweg/data/internal/progress"
@@ -11,21 +10,6 @@ import (
 	"thalweg/data/internal/text"
 	"thalweg/internal/usage"
 )
-
-// An input is a file, a download or generated text.
-type input struct {
-	fileRecord
-	role source.Role
-	path string // for messages
-	ext  string
-	size int64 // in the unit of Position
-	open func() (positionReader, error)
-}
-
-type positionReader interface {
-	io.ReadCloser
-	Position() int64
-}
 
 // splits is text whose every input has been given its use.
 type splits struct {

@@ -91,7 +91,8 @@ var slotMasks = func() (masks [slotWord + 1][2]uint64) {
 }()
 
 func (e *Encoder) appendWords(ids []int32, text []byte) []int32 {
-	for start, end := 0, 0; start < len(text); start = end {
+	for end := 0; end < len(text); {
+		start := end
 		end = wordEnd(text, start)
 		n := end - start
 		if n > slotWord || start+16 > len(text) {

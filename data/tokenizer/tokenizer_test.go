@@ -54,9 +54,9 @@ func learn(size int, texts ...string) *Tokenizer {
 }
 
 func words(text string) (all []string) {
-	for start, end := 0, 0; start < len(text); start = end {
-		end = wordEnd([]byte(text), start)
-		all = append(all, text[start:end])
+	for text != "" {
+		end := wordEnd([]byte(text), 0)
+		all, text = append(all, text[:end]), text[end:]
 	}
 	return all
 }
@@ -70,6 +70,20 @@ func TestWords(t *testing.T) {
 	} {
 		if got := words(strings.Join(want, "")); !slices.Equal(got, want) {
 			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
+
+func TestLeadingLettersOnEveryByte(t *testing.T) {
+	for b := range uint64(256) {
+		for at := range 8 {
+			want := at
+			if byteClass[b] == letter {
+				want = 8
+			}
+			if got := leadingLetters(0x7A615A417A615A41&^(0xFF<<(8*at)) | b<<(8*at)); got != want {
+				t.Fatalf("byte %#x at %d: got %d, want %d", b, at, got, want)
+			}
 		}
 	}
 }

@@ -29,11 +29,12 @@ func (t *Trainer) Add(text []byte) {
 		t.index = map[string]int32{}
 	}
 	for document := range bytes.SplitSeq(text, []byte(EndOfText)) {
-		for start, end := 0, 0; start < len(document); start = end {
-			end = wordEnd(document, start)
-			for ; start < end; start += maxLearnedWord {
-				t.count(document[start:min(end, start+maxLearnedWord)])
+		for len(document) > 0 {
+			end := wordEnd(document, 0)
+			for part := range slices.Chunk(document[:end], maxLearnedWord) {
+				t.count(part)
 			}
+			document = document[end:]
 		}
 	}
 }

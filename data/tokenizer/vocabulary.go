@@ -71,6 +71,9 @@ func fromVocabulary(vocab map[string]int32, spelledMerges []mergeJSON, extra []a
 			}
 			ids[i] = id
 		}
+		if tokens[ids[0]]+tokens[ids[1]] != tokens[ids[2]] {
+			return nil, fmt.Errorf("merge %d (%q %q) uses an added token as if it were bytes", rank+1, m[0], m[1])
+		}
 		merges[rank] = merge{pairOf(ids[0], ids[1]), ids[2]}
 	}
 	return assemble(tokens, merges, added)

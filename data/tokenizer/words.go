@@ -1,6 +1,8 @@
 package tokenizer
 
 import (
+	"encoding/binary"
+	"math/bits"
 	"unicode"
 	"unicode/utf8"
 )
@@ -88,6 +90,14 @@ func wordEnd(text []byte, start int) int {
 		}
 	}
 
+	if i+8 < len(text) {
+		// Most words end within eight ASCII letters. Finding the end at once
+		// spares a mispredicted branch for each word.
+		if n := leadingLetters(binary.LittleEndian.Uint64(text[i:])); n > 0 && n < 8 && text[i+n] < utf8.RuneSelf {
+			return i + n
+		}
+	}
+
 	kind, width := classAt(text, i)
 	for i += width; i < len(text); i += width {
 		next, w := classAt(text, i)
@@ -100,6 +110,14 @@ func wordEnd(text []byte, start int) int {
 		return i - width // the last of several spaces goes with what follows
 	}
 	return i
+}
+
+// leadingLetters counts the ASCII letters that eight little-endian bytes start with.
+func leadingLetters(eight uint64) int {
+	const each, top = 0x0101010101010101, 0x8080808080808080
+	lower := eight&^top | 0x20*each
+	letters := (lower + (0x80-'a')*each) &^ (lower + (0x7F-'z')*each) &^ eight
+	return bits.TrailingZeros64(^letters&top) / 8
 }
 
 // contraction returns the length of the contraction that follows an apostrophe, or 0.

@@ -148,7 +148,7 @@ func resume(out *partial, earlier []string, limit int64) error {
 	}
 	file, err := os.Open(longest)
 	if err != nil {
-		return nil //nolint:nilerr // there is nothing to resume
+		return nil // there is nothing to resume
 	}
 	defer file.Close()
 	_, err = io.Copy(out, io.LimitReader(file, limit))

@@ -25,7 +25,7 @@ type Snapshot struct {
 }
 
 // Snap reads the files, of which there must be some, unless the cache knows
-// their digest by their places, sizes and times. So it costs a stat a file while
+// their digest by their places, sizes and times. So it reads no data while
 // nothing is edited.
 func Snap(ctx context.Context, c *cache.Cache, files []File) (Snapshot, error) {
 	stamp, settled, err := stampOf(files)

@@ -146,6 +146,9 @@ func textField(line []byte) ([]byte, error) {
 	var record struct {
 		Text *string `json:"text"`
 	}
+	if bytes.HasPrefix(line, []byte("[")) {
+		return nil, fmt.Errorf("the line starts a JSON array, but %s; jq -c '.[]' converts it", form)
+	}
 	var mismatch *json.UnmarshalTypeError
 	switch err := json.Unmarshal(line, &record); {
 	case errors.As(err, &mismatch) && mismatch.Field != "":

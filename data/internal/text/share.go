@@ -22,9 +22,10 @@ const (
 // the share. Each unit draws a lot by hashing its text, so that copies of a
 // document fall on one side, and the lowest lots are held out.
 type Share struct {
-	seed    uint64
-	maxUnit int
-	limit   lot // the highest that is held out
+	seed     uint64
+	maxWhole int // longer documents are divided into parts
+	partSize int
+	limit    lot // the highest that is held out
 
 	// Leaky says that copies of one text are on both sides, because they make
 	// up most of the whole.
@@ -43,14 +44,24 @@ func (a lot) compare(b lot) int {
 
 var crcTable = crc64.MakeTable(crc64.ECMA)
 
+// A cursor is a place in one reading of the text.
+type cursor struct {
+	units  int64 // so far
+	inside bool  // a document
+}
+
 // units calls visit with the end, in piece, and the lot of each of its units.
-// count is the number of units before it.
-func (s *Share) units(piece []byte, count *int64, visit func(end int, l lot)) {
+func (s *Share) units(at *cursor, piece []byte, last bool, visit func(end int, l lot)) {
+	limit := s.partSize
+	if last && !at.inside && len(piece) <= s.maxWhole {
+		limit = len(piece)
+	}
+	at.inside = !last
 	for start := 0; start < len(piece); {
-		unit := firstUnit(piece[start:], s.maxUnit)
+		unit := firstUnit(piece[start:], limit)
 		start += len(unit)
-		*count++
-		visit(start, lot{order.Mix(s.seed, crc64.Checksum(unit, crcTable)), *count, int64(len(unit))})
+		at.units++
+		visit(start, lot{order.Mix(s.seed, crc64.Checksum(unit, crcTable)), at.units, int64(len(unit))})
 	}
 }
 
@@ -70,11 +81,11 @@ func firstUnit(piece []byte, limit int) []byte {
 // ChooseShare reads the source once, or twice if it is small. Both sides get
 // some text unless there are only a few bytes in all.
 func ChooseShare(source Source, seed uint64) (*Share, error) {
-	s := &Share{seed: order.Mix(seed, 0), maxUnit: 2 * pieceSize}
+	s := &Share{seed: order.Mix(seed, 0), maxWhole: pieceSize, partSize: 16 << 10}
 	lots, total, largest, err := s.draw(source)
 	target := min(total/shareDivisor, maxShare)
-	if err == nil && largest > target {
-		s.maxUnit = int(max(target/4, 16))
+	if err == nil && largest > 3*target {
+		s.maxWhole, s.partSize = int(3*target), int(max(target/4, 16))
 		lots, _, _, err = s.draw(source)
 	}
 	if err != nil || len(lots) < 2 {
@@ -94,7 +105,8 @@ func ChooseShare(source Source, seed uint64) (*Share, error) {
 
 // draw returns the lowest lots in order, enough for twice the largest share.
 func (s *Share) draw(source Source) (lots []lot, total, largest int64, err error) {
-	var count, kept int64
+	var at cursor
+	var kept int64
 	bound := uint64(math.MaxUint64)
 	prune := func() {
 		slices.SortFunc(lots, lot.compare)
@@ -103,8 +115,8 @@ func (s *Share) draw(source Source) (lots []lot, total, largest int64, err error
 			lots, bound = lots[:n], lots[n-1].hash
 		}
 	}
-	err = source(func(piece []byte, _ bool) error {
-		s.units(piece, &count, func(_ int, l lot) {
+	err = source(func(piece []byte, last bool) error {
+		s.units(&at, piece, last, func(_ int, l lot) {
 			total, largest = total+l.size, max(largest, l.size)
 			if l.hash <= bound {
 				lots, kept = append(lots, l), kept+l.size
@@ -131,11 +143,11 @@ func lowest(lots []lot, size int64) (n int, reached int64) {
 // sends each unit to its side. A document that changes sides ends there.
 func (s *Share) Divide(train, validation Sink) Sink {
 	sides := map[bool]Sink{false: trimming(train), true: trimming(validation)}
-	var count int64
+	var at cursor
 	var held bool
 	return func(piece []byte, last bool) (err error) {
 		start, previous := 0, 0
-		s.units(piece, &count, func(end int, l lot) {
+		s.units(&at, piece, last, func(end int, l lot) {
 			if next := l.compare(s.limit) <= 0; next != held {
 				err = cmp.Or(err, sides[held](piece[start:previous], true))
 				start, held = previous, next

@@ -98,7 +98,7 @@ func TestBadInputNamesItsLine(t *testing.T) {
 		{".jsonl", `{"story": "a"}`, `1: the field "text" is missing`},
 		{".jsonl", `{"text": null}`, `1: the field "text" is missing or null`},
 		{".jsonl", `{"text": 7}`, `1: the field "text" holds a JSON number`},
-		{".json", `[{"text": "a"}]`, "1: the line is a JSON array"},
+		{".json", `[{"text": "a"}]`, "1: the line starts a JSON array"},
 	} {
 		_, err := read(strings.NewReader(c.text), c.ext)
 		if !errors.As(err, new(*SyntaxError)) || !strings.HasPrefix(err.Error(), c.want) {
@@ -165,6 +165,9 @@ func TestShareIsATwentiethUpToALimit(t *testing.T) {
 }
 
 func TestShareFollowsItsSeedAndKeepsCopiesTogether(t *testing.T) {
+	if train, validation, _ := divide(t, numbered(10, "This is the whole of story number %d."+end), 0); len(train) != 9 || len(validation) != 1 {
+		t.Errorf("ten documents give %q and %q", train, validation)
+	}
 	text := strings.Repeat(numbered(200, "Story number %d."+end), 3)
 	train, validation, share := divide(t, text, 1)
 	for _, document := range validation {
