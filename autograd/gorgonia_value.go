@@ -27,7 +27,7 @@ func numbersOf(value gorgonia.Value) ([]float64, error) {
 	if !ok {
 		return nil, fmt.Errorf("a %T is not a dense tensor", value)
 	}
-	at := offsets(Shape(dense.Shape()), stridesOf(dense), 0)
+	at := Offsets(Shape(dense.Shape()), stridesOf(dense), 0)
 	numbers := make([]float64, len(at))
 	for i, offset := range at {
 		var err error

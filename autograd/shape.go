@@ -60,8 +60,8 @@ func broadcastShapes(s, t Shape) (Shape, bool) {
 	return joint, true
 }
 
-// offsets lists, in row-major order, where each element of a strided array lies.
-func offsets(shape Shape, strides []int, start int) []int {
+// Offsets lists, in row-major order, where each element of a strided array lies.
+func Offsets(shape Shape, strides []int, start int) []int {
 	all := []int{start}
 	for axis, n := range shape {
 		next := make([]int, 0, len(all)*n)

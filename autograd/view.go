@@ -95,7 +95,7 @@ func (t Transpose) String() string                     { return fmt.Sprint("tran
 func (t Transpose) apply(_ *Value, in []*Value) *Value { return in[0].Transpose(t.Order...) }
 
 func (t Transpose) eval(out *Value, in [][]float64) []float64 {
-	return pick(in[0], offsets(out.shape, t.Permute(out.inputs[0].shape.Strides()), 0))
+	return pick(in[0], Offsets(out.shape, t.Permute(out.inputs[0].shape.Strides()), 0))
 }
 
 func (t Transpose) reverse(_, grad *Value) []*Value {
@@ -150,7 +150,7 @@ func (Broadcast) reverse(out, grad *Value) []*Value {
 
 // repeatedOffsets maps each element of large to the element of small that a broadcast puts there.
 func repeatedOffsets(small, large Shape) []int {
-	return offsets(large, Broadcast{}.Stretch(small, small.Strides()), 0)
+	return Offsets(large, Broadcast{}.Stretch(small, small.Strides()), 0)
 }
 
 // Slice keeps a run of indices along one axis, from Start.
@@ -179,7 +179,7 @@ func (s Slice) apply(out *Value, in []*Value) *Value {
 
 func (s Slice) eval(out *Value, in [][]float64) []float64 {
 	strides := out.inputs[0].shape.Strides()
-	return pick(in[0], offsets(out.shape, strides, s.Start*strides[s.Axis]))
+	return pick(in[0], Offsets(out.shape, strides, s.Start*strides[s.Axis]))
 }
 
 func (s Slice) reverse(out, grad *Value) []*Value {
