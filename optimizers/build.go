@@ -38,7 +38,7 @@ func buildUpdate(settings Settings, layout *autograd.Layout, weights, gradient *
 		start, end := layout.Span(role, role)
 		for _, place := range groups(settings.Rule, layout, role) {
 			w, g := place.In(weights.Slice(0, start, end)), place.In(gradient.Slice(0, start, end))
-			b.assign(w, settings.Rule.Update(&Group{role, b, place}, w, g.Mul(clipFactor)))
+			b.assign(w, settings.Rule.Update(&Group{Role: role, build: b, place: place}, w, g.Mul(clipFactor)))
 		}
 	}
 	return b

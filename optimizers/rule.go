@@ -2,6 +2,7 @@ package optimizers
 
 import (
 	"math"
+	"slices"
 
 	"thalweg/autograd"
 )
@@ -28,8 +29,9 @@ type Layerwise interface {
 type Group struct {
 	Role autograd.Role
 
-	build *builder
-	place autograd.Slot // within the weights of its role
+	build    *builder
+	place    autograd.Slot // within the weights of its role
+	advanced []string      // names of states
 }
 
 // Rate is the learning rate of the step.
@@ -47,6 +49,10 @@ func (group *Group) Scalar(of func(t float64) float64) *autograd.Value {
 func (group *Group) State(name string, next func(last *autograd.Value) *autograd.Value) *autograd.Value {
 	last := group.place.In(group.build.state(group.Role, name).Value())
 	value := next(last)
+	if slices.Contains(group.advanced, name) {
+		value = autograd.Invalid("the state %q is advanced twice in one update: give each quantity its own name", name)
+	}
+	group.advanced = append(group.advanced, name)
 	group.build.assign(last, value)
 	return value
 }

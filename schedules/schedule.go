@@ -70,7 +70,7 @@ func (s Schedule) Rate(step int) float64 {
 	if step < s.Steps {
 		progress = float64(step-s.Warmup) / float64(s.Steps-s.Warmup)
 	}
-	aboveFloor := func(share float64) float64 { return s.Floor + (s.Peak-s.Floor)*share }
+	aboveFloor := func(share float64) float64 { return min(s.Peak, s.Floor+(s.Peak-s.Floor)*share) }
 	ofPeak := func(share float64) float64 { return max(s.Floor, s.Peak*share) }
 	switch {
 	case s.Shape == Cosine:
