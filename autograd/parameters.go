@@ -48,8 +48,13 @@ func NewLayout(parameters []Parameter) (*Layout, error) {
 	layout, seen := &Layout{}, map[string]bool{}
 	byRole := func(p, q Parameter) int { return cmp.Compare(p.Role, q.Role) }
 	for _, p := range slices.SortedStableFunc(slices.Values(parameters), byRole) {
-		if seen[p.Name] {
+		switch {
+		case seen[p.Name]:
 			return nil, fmt.Errorf("two parameters are named %q", p.Name)
+		case p.Role > Bias:
+			return nil, fmt.Errorf("parameter %q has the unknown role %d", p.Name, p.Role)
+		case slices.ContainsFunc(p.Shape, func(n int) bool { return n < 1 }):
+			return nil, fmt.Errorf("parameter %q: shape %v has no elements", p.Name, p.Shape)
 		}
 		seen[p.Name] = true
 		layout.slots = append(layout.slots, Slot{p, layout.size})

@@ -32,6 +32,9 @@ func (x *Value) Split(n int) *Value {
 // Dropout zeroes each element of x with probability rate, as its own key
 // decides, and scales the others to keep the mean.
 func (x *Value) Dropout(rate float64, keys *Value) *Value {
+	if !(0 <= rate && rate < 1) {
+		return invalid([]*Value{x, keys}, "dropout: the rate is %v, and must be at least 0 and less than 1", rate)
+	}
 	dropped := keys.Less(Const(float64(int(rate * (1 << HashBits)))))
 	return dropped.Select(Const(0), x.Scale(1/(1-rate)))
 }

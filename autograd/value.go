@@ -103,7 +103,12 @@ func (x *Value) Dim(axis int) int {
 }
 
 // With performs x's operation on other operands of the same shapes.
-func (x *Value) With(inputs ...*Value) *Value { return x.op.apply(x, inputs) }
+func (x *Value) With(inputs ...*Value) *Value {
+	if x.err != nil {
+		return x
+	}
+	return x.op.apply(x, inputs)
+}
 
 func (x *Value) String() string {
 	if x.err != nil {
