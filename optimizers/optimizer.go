@@ -69,8 +69,8 @@ func New(device autograd.Device, layout *autograd.Layout, weights, gradient *aut
 // and restore. Each is a vector with a name of its own, such as "hidden.m".
 func (o *Optimizer) State() []*autograd.Variable { return slices.Clone(o.states) }
 
-// GradientNorm is the Euclidean norm of the gradient, before clipping. It is
-// finite if every element is. It takes one pass and allocates nothing.
+// GradientNorm is the Euclidean norm of the gradient, before clipping. Squares
+// that overflow do not spoil it, and a NaN comes through. It allocates nothing.
 func (o *Optimizer) GradientNorm() (float64, error) { return o.norm.measure() }
 
 // Update changes the weights and the state, and leaves the gradient as it is.
