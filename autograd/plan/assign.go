@@ -13,9 +13,9 @@ func (b *builder) target(a autograd.Assignment, earlier []View) (View, error) {
 	if err != nil {
 		return View{}, err
 	}
-	view := b.locate(a.Target)
+	view := b.locate(under[autograd.Reshape](a.Target))
 	if len(b.steps) > 0 {
-		return View{}, fmt.Errorf("assign: the target in %q reshapes a view that strides cannot regroup; reshape the value instead", variable.Name())
+		return View{}, fmt.Errorf("assign: the target in %q is part of a reshaped transpose or slice, which strides cannot express", variable.Name())
 	}
 	for _, other := range earlier {
 		if view.overlaps(other) && view.Dense() && other.Dense() {

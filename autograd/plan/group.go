@@ -92,6 +92,9 @@ func (g *grouper) find(v *autograd.Value, operands []*autograd.Value) *group {
 	}
 
 	joinFrom, after := g.earliest(operands)
+	if isMax(v) && isNarrow(domain(v)) {
+		joinFrom = after
+	}
 	for _, home := range slices.Backward(g.order[joinFrom:]) {
 		if home.accepts(v) && slices.ContainsFunc(operands, func(x *autograd.Value) bool { return home.touches[x] }) {
 			return home

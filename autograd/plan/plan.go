@@ -37,7 +37,7 @@ func Build(options Options, assignments ...autograd.Assignment) (*Plan, error) {
 		if targets[i], err = b.target(a, targets[:i]); err != nil {
 			return nil, err
 		}
-		values[i] = a.Value
+		values[i] = a.Value.Reshape(targets[i].Shape...)
 	}
 	values = canonical(values, options)
 	for i, value := range values {
@@ -49,6 +49,11 @@ func Build(options Options, assignments ...autograd.Assignment) (*Plan, error) {
 	b.roots = findRoots(values)
 	b.emit(b.roots.groups(), values)
 	b.assign(targets, values)
+	for _, step := range b.steps {
+		if fused, ok := step.(*Fused); ok {
+			fused.flatten()
+		}
+	}
 	return &Plan{Steps: b.steps, ArenaBytes: layOut(b.steps)}, nil
 }
 

@@ -20,7 +20,7 @@ const maxRepeatedTerms = 48
 func findRoots(results []*autograd.Value) *roots {
 	all := autograd.Walk(results...)
 	r := &roots{is: map[*autograd.Value]bool{}, uses: map[*autograd.Value]int{}}
-	addressed := map[*autograd.Value]bool{} // read as memory, not as a term
+	addressed := map[*autograd.Value]bool{} // must be a root, whatever it costs
 	for _, v := range results {
 		r.uses[v]++
 		addressed[under[autograd.View](v)] = true
@@ -32,7 +32,7 @@ func findRoots(results []*autograd.Value) *roots {
 			} else if !slices.Contains(v.Inputs()[:i], x) {
 				r.uses[x]++
 			}
-			if !is[autograd.Pointwise](v) && !is[autograd.Reduce](v) && !keepsRows(v) {
+			if !is[autograd.Pointwise](v) && !is[autograd.Reduce](v) && !keepsRows(v) || isMax(v) {
 				addressed[under[autograd.View](x)] = true
 			}
 		}
@@ -50,6 +50,14 @@ func findRoots(results []*autograd.Value) *roots {
 		}
 	}
 	return r
+}
+
+// isMax reports whether v is a maximum. Its derivative compares it with its
+// operand, so the two must come from the very same numbers, not from a formula
+// computed twice or from a value before and after rounding.
+func isMax(v *autograd.Value) bool {
+	op, ok := v.Op().(autograd.Reduce)
+	return ok && op.Func == autograd.Max
 }
 
 // keepsRows reports whether v is a view that a formula sees through: one that

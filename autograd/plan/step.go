@@ -22,7 +22,7 @@ type Step interface {
 type Fused struct {
 	Rows, Cols int
 	Product    *Product // if not nil, the formula is this product's epilogue
-	Inputs     []View   // [Rows, Cols], or [Rows, 1]; the column stride is 0 or 1
+	Inputs     []View   // matrices that broadcast to the grid; the column stride is 0 or 1
 	Terms      []Term   // each refers to earlier ones only
 	Outputs    []Output
 }
