@@ -9,6 +9,7 @@ import (
 	"gorgonia.org/tensor"
 
 	"thalweg/autograd"
+	"thalweg/cpu"
 	"thalweg/internal/reference"
 )
 
@@ -236,5 +237,26 @@ func TestGorgoniasDropout(t *testing.T) {
 	}
 	if off, err := autograd.Lower(bound, first); err != nil || off[0] != ones {
 		t.Errorf("dropout that is switched off gives %v, %v", off, err)
+	}
+}
+
+func TestBuiltInOpsCompileForTheCPU(t *testing.T) {
+	device, err := cpu.Open(cpu.Options{InstructionSet: cpu.InstructionSets()[0], Precision: autograd.F64, Threads: 1})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer device.Close()
+	for _, c := range builtInCases() {
+		t.Run(c.name, func(t *testing.T) {
+			results := func(device autograd.Device) (numbers []float64) {
+				inputs, out := c.graph(t)
+				l := lowerGraph(t, device, inputs, out)
+				for _, value := range append(autograd.Grad(l.loss, l.inputs...), l.out) {
+					numbers = append(numbers, l.eval(t, value)...)
+				}
+				return numbers
+			}
+			reference.AllClose(t, "gradients and value", results(device), results(autograd.NewInterpreter()), 1e-12)
+		})
 	}
 }

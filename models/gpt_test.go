@@ -80,10 +80,10 @@ func TestGPTMatchesPyTorch(t *testing.T) {
 		l.write(t, lowered.Inputs[1], reference.Values[int32](t, l.tensors["targets"])...)
 		got := l.eval(t, append(autograd.Grad(lowered.Loss, lowered.Weights...), lowered.Loss, lowered.Logits)...)
 		for i, slot := range l.layout.Slots() {
-			reference.AllClose(t, "gradient of "+slot.Name, got[i], reference.Values[float64](t, l.tensors["grad."+slot.Name]), tolerance)
+			wantClose(t, "gradient of "+slot.Name, got[i], reference.Values[float64](t, l.tensors["grad."+slot.Name]), tolerance)
 		}
 		reference.Close(t, "loss", got[len(got)-2][0], referenceLoss(t), tolerance)
-		reference.AllClose(t, "logits", got[len(got)-1], reference.Values[float64](t, l.tensors["logits"]), tolerance)
+		wantClose(t, "logits", got[len(got)-1], reference.Values[float64](t, l.tensors["logits"]), tolerance)
 	})
 }
 
@@ -104,7 +104,7 @@ func TestDecoderMatchesPyTorchsFullPass(t *testing.T) {
 			check(t, step.Run())
 			got = append(got, l.read(t, logits)...)
 		}
-		reference.AllClose(t, "logits", got, reference.Values[float64](t, l.tensors["logits"]), tolerance)
+		wantClose(t, "logits", got, reference.Values[float64](t, l.tensors["logits"]), tolerance)
 	})
 }
 
@@ -144,11 +144,11 @@ func TestDropoutDependsOnEachExamplesKeyAlone(t *testing.T) {
 			return l.eval(t, lowered.Logits)[0]
 		}
 		together := logits(true, 0, 11, 1<<autograd.HashBits-1)
-		reference.AllClose(t, "one example at a time", append(logits(true, 0, 11), logits(true, 1, 1<<autograd.HashBits-1)...), together, tolerance)
+		wantClose(t, "one example at a time", append(logits(true, 0, 11), logits(true, 1, 1<<autograd.HashBits-1)...), together, tolerance)
 		if reference.Compare(logits(true, 0, 12, 13), together, 0.1, 0) == nil {
 			t.Error("other keys give the same logits")
 		}
-		reference.AllClose(t, "outside training", logits(false, 0, 0, 0), reference.Values[float64](t, l.tensors["logits"])[:len(together)], tolerance)
+		wantClose(t, "outside training", logits(false, 0, 0, 0), reference.Values[float64](t, l.tensors["logits"])[:len(together)], tolerance)
 	})
 }
 
