@@ -15,6 +15,8 @@ type preset struct {
 	gpt   models.GPT
 	data  string
 	batch int
+	// dtype is what --dtype auto means, or "" for the fastest.
+	dtype string
 	// The default budgets: steps on the demo, and tokens on any other data at most.
 	demoSteps, tokens int
 }

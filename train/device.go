@@ -18,8 +18,8 @@ var cudaName = regexp.MustCompile(`^cuda(:\d+)?$`)
 const noCUDA = "this release has no CUDA back end"
 
 // openDevice opens the device that s asks for, and enters in s what it got.
-// Earlier is the precision that the weights have been trained in, or "". It is
-// kept where possible, unless s names another.
+// Earlier is the precision that the weights come in, or "". It is kept where
+// possible, unless s names another.
 func (s *Settings) openDevice(earlier string, c *console.Console) (autograd.Device, error) {
 	name, dtype := valueOr(s.Device, auto), valueOr(s.Dtype, auto)
 	if cudaName.MatchString(name) {

@@ -56,12 +56,12 @@ func (g *Graph) preset(s *Settings) (preset, error) {
 	if *s = s.Override(fixed); s.Steps == nil {
 		return preset{}, usage.Errorf("a graph of your own has no default budget: set Steps")
 	}
+	precision := autograd.F32
 	if g.Weights[0].Dtype() == tensor.Float64 {
-		fill(&s.Dtype, string(autograd.F64))
+		precision = autograd.F64
 	}
-	fill(&s.Dtype, string(autograd.F32))
 	open := func(*opening) (task, error) { return &graphTask{graph: g, batch: batch}, nil }
-	return preset{name: custom, batch: batch, open: open}, nil
+	return preset{name: custom, batch: batch, dtype: string(precision), open: open}, nil
 }
 
 func (g *Graph) check() error {

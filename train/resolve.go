@@ -23,6 +23,9 @@ import (
 // presetOf finds the model that s names, or the default one.
 func presetOf(s *Settings) (preset, error) {
 	fill(&s.Model, presets[0].name)
+	if *s.Model == custom {
+		return preset{}, usage.Errorf("the model %q is a Go program's own: only that program can train it", custom)
+	}
 	var names []string
 	for _, p := range presets {
 		if names = append(names, p.name); p.name == *s.Model {

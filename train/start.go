@@ -101,7 +101,7 @@ func (s *Session) start(ctx context.Context) error {
 	if earlier, o.from = s.peek(); o.from != nil {
 		defer o.from.Close()
 	}
-	if s.device, err = s.Settings.openDevice(valueOr(earlier.Dtype, ""), s.console); err != nil {
+	if s.device, err = s.Settings.openDevice(valueOr(earlier.Dtype, o.preset.dtype), s.console); err != nil {
 		return err
 	}
 	if s.task, err = o.preset.open(&o); err != nil {
