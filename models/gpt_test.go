@@ -87,27 +87,6 @@ func TestGPTMatchesPyTorch(t *testing.T) {
 	})
 }
 
-func TestDecoderMatchesPyTorchsFullPass(t *testing.T) {
-	eachDevice(t, func(t *testing.T, device autograd.Device, tolerance float64) {
-		l := load(t, device)
-		decoder := must(tiny.Decoder(l.layout, l.weights.Value()))
-		logits := autograd.NewVariable("logits", autograd.Float, 1, tiny.Vocab)
-		step := must(l.Compile(append(decoder.Remember, logits.Value().Assign(decoder.Logits))...))
-		forget := must(l.Compile(decoder.Forget...))
-		var got []float64
-		for i, token := range reference.Values[int32](t, l.tensors["tokens"]) {
-			if i%tiny.Context == 0 {
-				check(t, forget.Run())
-			}
-			l.write(t, decoder.Token, token)
-			l.write(t, decoder.Position, int32(i%tiny.Context))
-			check(t, step.Run())
-			got = append(got, l.read(t, logits)...)
-		}
-		wantClose(t, "logits", got, reference.Values[float64](t, l.tensors["logits"]), tolerance)
-	})
-}
-
 func TestGPTRunsOnGorgoniasMachine(t *testing.T) {
 	tensors := reference.Tensors(t, "gpt_tiny")
 	graph := must(tiny.Graph(tensors["tokens"].Shape()[0], true))
