@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"thalweg/autograd"
+	"thalweg/cpu"
 	"thalweg/internal/reference"
 	"thalweg/optimizers"
 )
@@ -108,6 +109,19 @@ func TestMuonMatchesPyTorch(t *testing.T) {
 			}
 		}
 	})
+}
+
+// In bf16 the iteration rounds its matrices, as PyTorch's own does.
+func TestMuonInBF16(t *testing.T) {
+	want, best := loadPyTorch(t), cpu.InstructionSets()[0]
+	if !best.Supports(autograd.BF16) {
+		t.Skip("this processor has no bf16")
+	}
+	run := want.Muon["wide"]
+	r := newRig(t, openCPU(t, best, autograd.BF16), optimizers.Settings{Rule: run.rule()}, want.Initial.W, wAndB[0])
+	for k, gradient := range want.Gradients {
+		reference.AllClose(t, fmt.Sprint("step ", k), r.step(run.Hyper.LR, gradient.W...), run.Params[k].W, 5e-3)
+	}
 }
 
 // transposed turns [5, 7] into [7, 5].

@@ -1,18 +1,32 @@
 package optimizers_test
 
 import (
+	"fmt"
 	"math/rand/v2"
 	"testing"
 
 	"gorgonia.org/tensor"
 
 	"thalweg/autograd"
+	"thalweg/cpu"
 	"thalweg/optimizers"
 )
 
 // onEachDevice runs a test on the interpreter, and on every instruction set in both precisions.
 func onEachDevice(t *testing.T, test func(t *testing.T, device autograd.Device)) {
 	t.Run("interpreter", func(t *testing.T) { test(t, autograd.NewInterpreter()) })
+	for _, set := range cpu.InstructionSets() {
+		for _, precision := range []autograd.Precision{autograd.F32, autograd.F64} {
+			t.Run(fmt.Sprint(set, "/", precision), func(t *testing.T) { test(t, openCPU(t, set, precision)) })
+		}
+	}
+}
+
+func openCPU(t testing.TB, set cpu.InstructionSet, precision autograd.Precision) autograd.Device {
+	device, err := cpu.Open(cpu.Options{InstructionSet: set, Precision: precision, Threads: 2})
+	must(t, err)
+	t.Cleanup(func() { must(t, device.Close()) })
+	return device
 }
 
 func tolerance(device autograd.Device, f64, f32 float64) float64 {

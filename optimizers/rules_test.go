@@ -63,7 +63,7 @@ func TestMuonOrthogonalizesFiltersAndLeavesTheRestToAdamW(t *testing.T) {
 		floats.Scale(1/floats.Norm(values, 2), values)
 		for i, s := range values {
 			for range 5 {
-				s = 3.4445*s - 4.775*math.Pow(s, 3) + 2.0315*math.Pow(s, 5)
+				s = 3.4445*s - 4.775*s*s*s + 2.0315*math.Pow(s, 5)
 			}
 			values[i] = -0.2 * math.Sqrt(6) * s
 		}
