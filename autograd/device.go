@@ -56,7 +56,8 @@ type Program interface {
 // Assignment stores a value in a variable.
 type Assignment struct {
 	// Target is a Float variable's value, or a slice, reshape or transpose of
-	// it. The targets of one program must not overlap.
+	// it. The targets of one program must not overlap. A device may refuse a
+	// target that strides cannot express, such as a flattened transpose.
 	Target *Value
 	// Value has the target's shape.
 	Value *Value

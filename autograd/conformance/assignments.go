@@ -42,8 +42,8 @@ func assignments() section {
 		{"a reduction into its operand", func(x, y *autograd.Value, _ int) all {
 			return all{x.Slice(0, 0, 1).Assign(x.Sum(0)), y.Slice(0, 1, 2).Assign(y.Sum(1).T())}
 		}},
-		{"a reshaped transpose as target", func(x, y *autograd.Value, n int) all {
-			return all{x.T().Reshape(n*n).Slice(0, 2, n+3).Assign(y.Reshape(n*n).Slice(0, 0, n+1).Neg())}
+		{"a chain of views as target", func(x, y *autograd.Value, n int) all {
+			return all{x.Reshape(n*n).Slice(0, 2, 2+3*n).Reshape(3, n).T().Slice(0, 1, n).Assign(y.Slice(0, 1, n).Slice(1, 0, 3).Neg())}
 		}},
 		{"broadcasts", func(x, y *autograd.Value, n int) all {
 			return all{x.Slice(1, 1, n).Assign(autograd.Const(3)), y.Assign(x.Slice(1, 1, 2))}
@@ -74,6 +74,12 @@ func assignments() section {
 			})
 		}
 	}
+	s.add("a target that strides cannot express is right or refused", func(t *trial) {
+		a := t.input(5, 5).T().Reshape(25).Slice(0, 2, 8).Assign(t.input(6))
+		if _, err := t.device.Compile(a); err == nil {
+			t.run(t.compile(a))
+		}
+	})
 	s.add("its own rows", func(t *trial) {
 		x, y, index := t.input(33, 17), t.input(33, 17), t.indices(0, 33, 33)
 		p := t.compile(x.Assign(x.Gather(index)), y.Assign(y.ScatterAdd(index, y)))

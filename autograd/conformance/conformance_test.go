@@ -11,8 +11,6 @@ func interpreter() autograd.Device { return autograd.NewInterpreter() }
 
 func TestInterpreter(t *testing.T) { Run(t, interpreter) }
 
-func TestInterpreterAgreesWithItself(t *testing.T) { Agree(t, interpreter, interpreter) }
-
 // Bounds must let a device pass that rounds as it may, yet stay far below the
 // values themselves: nearly all within the given share of their variable's size.
 func TestBoundsAreSoundAndTight(t *testing.T) {

@@ -8,7 +8,8 @@ import (
 	"thalweg/autograd/internal/randomgraph"
 )
 
-const seeds = 240
+// The last seeds draw values large enough to be shared among threads.
+const seeds, largeSeeds = 250, 10
 
 // graphs takes the seeds in turn through values, gradients, tangents, Hessian
 // products and updates in place.
@@ -17,6 +18,9 @@ func graphs() section {
 	for seed := range seeds {
 		s.add(fmt.Sprint("seed=", seed), func(t *trial) {
 			g := randomgraph.Generator{IntN: t.IntN, Input: t.input, Indices: t.indices, Limit: 1200}
+			if seed >= seeds-largeSeeds {
+				g.Limit = 40000
+			}
 			switch seed % 5 {
 			case 0:
 				outputs, _ := g.Graph(14)

@@ -50,6 +50,10 @@ func addAttention(s *section) {
 			})
 		}
 	}
+	s.add("attention at a model's size", func(t *trial) {
+		qkv := t.input(256, 3*64)
+		t.checkWithGradients(named.Attention{Batch: 1, Heads: 1}.Apply(qkv, nil), qkv)
+	})
 	attention := named.Attention{Batch: 2, Heads: 2}
 	s.add("attention without its gradient", func(t *trial) { t.check(attention.Apply(t.moated(2*17, 30), nil)) })
 	s.add("attention on scores that would overflow", func(t *trial) {

@@ -6,6 +6,9 @@ import (
 	"thalweg/autograd"
 )
 
+// Above a Limit of large, the usual extents seldom reach it, so Shape stretches one axis.
+const large = 10000
+
 // Generator draws one graph.
 type Generator struct {
 	// IntN chooses a number in [0, n). Smaller choices give simpler graphs.
@@ -58,6 +61,10 @@ func (g *Generator) Shape() autograd.Shape {
 	var shape autograd.Shape
 	for range pick(g, 2, 2, 2, 3, 3, 3, 4, 4, 1, 1, 0) {
 		shape = slices.Insert(shape, g.IntN(len(shape)+1), g.extent(g.Limit/shape.Size()))
+	}
+	if g.Limit > large && len(shape) > 0 {
+		axis := g.IntN(len(shape))
+		shape[axis] *= g.Limit / shape.Size()
 	}
 	return shape
 }
