@@ -18,7 +18,8 @@
 // Each value is the result of one [Op]:
 //
 //	leaves     Load, Fill, Table
-//	formulas   Pointwise, Reduce, MatMul
+//	formulas   Pointwise, Reduce
+//	products   MatMul, Convolution, FilterGradient
 //	views      Reshape, Transpose, Broadcast, Slice
 //	movement   Concat, Gather, ScatterAdd
 //

@@ -3,7 +3,7 @@ package autograd
 import "slices"
 
 // MatMul multiplies [batch..., m, k] by [batch..., k, n].
-type MatMul struct{}
+type MatMul struct{ bilinear }
 
 // MatMul is the matrix product over the last two axes. Leading axes broadcast.
 func (x *Value) MatMul(y *Value) *Value {
@@ -29,15 +29,21 @@ func (MatMul) apply(_ *Value, in []*Value) *Value { return in[0].MatMul(in[1]) }
 func (MatMul) eval(out *Value, in [][]float64) []float64 {
 	m, k, n := out.Dim(-2), out.inputs[0].Dim(-1), out.Dim(-1)
 	result := make([]float64, out.Size())
-	for row := range out.Size() / n {
-		sums, right := result[row*n:][:n], in[1][row/m*k*n:]
-		for p, a := range in[0][row*k:][:k] {
+	for i := range out.Size() / (m * n) {
+		addProduct(result[i*m*n:], in[0][i*m*k:], in[1][i*k*n:], m, k, n)
+	}
+	return result
+}
+
+// addProduct adds left [m, k] times right [k, n] to sums [m, n].
+func addProduct(sums, left, right []float64, m, k, n int) {
+	for i := range m {
+		for p, a := range left[i*k:][:k] {
 			for j, b := range right[p*n:][:n] {
-				sums[j] += a * b
+				sums[i*n+j] += a * b
 			}
 		}
 	}
-	return result
 }
 
 func (MatMul) reverse(out, grad *Value) []*Value {
@@ -57,12 +63,24 @@ func transposedLike(like, p, q *Value) *Value {
 	return p.MatMul(q)
 }
 
-func (MatMul) forward(out *Value, tangents []*Value) (sum *Value) {
+// Product is an operation that sums products of its two operands' elements:
+// a MatMul, Convolution or FilterGradient.
+type Product interface {
+	Op
+	isProduct()
+}
+
+// bilinear has the forward rule of a Product.
+type bilinear struct{}
+
+func (bilinear) isProduct() {}
+
+func (bilinear) forward(out *Value, tangents []*Value) (sum *Value) {
 	if tangents[0] != nil {
-		sum = tangents[0].MatMul(out.inputs[1])
+		sum = out.With(tangents[0], out.inputs[1])
 	}
 	if tangents[1] != nil {
-		sum = accumulate(sum, out.inputs[0].MatMul(tangents[1]))
+		sum = accumulate(sum, out.With(out.inputs[0], tangents[1]))
 	}
 	return sum
 }

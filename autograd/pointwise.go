@@ -194,7 +194,7 @@ func simplify(f Func, in []*Value) *Value {
 			constants++
 		}
 	}
-	if constants == len(in) {
+	if constants == len(in) && f != Narrow {
 		return Const(f.Eval(numbers[0], numbers[1], numbers[2]), in[0].shape...)
 	}
 	if f != Add && f != Mul {

@@ -23,8 +23,8 @@ type compiler struct {
 // unit is what the compilers of one program share.
 type unit struct {
 	written   map[*autograd.Variable]bool
-	constants map[*plan.Buffer]place
-	table     *region // holds the constants
+	places    map[*plan.Buffer]place // of constants, and of buffers that a step adds for itself
+	table     *region                // holds the constants
 	tableUsed int
 	heads     map[string]*headPlan
 	err       error
@@ -32,10 +32,10 @@ type unit struct {
 
 func (d *Device) newCompiler(s spaces) *compiler {
 	return &compiler{Device: d, spaces: s, unit: &unit{
-		written:   map[*autograd.Variable]bool{},
-		constants: map[*plan.Buffer]place{},
-		table:     d.memory.shared(),
-		heads:     map[string]*headPlan{},
+		written: map[*autograd.Variable]bool{},
+		places:  map[*plan.Buffer]place{},
+		table:   d.memory.shared(),
+		heads:   map[string]*headPlan{},
 	}}
 }
 
@@ -45,11 +45,7 @@ func (c *compiler) compile(p *plan.Plan) []stage {
 		c.workspaceUsed = 0
 		switch step := step.(type) {
 		case *plan.Fused:
-			if step.Product != nil {
-				c.product(step)
-			} else {
-				c.formula(step)
-			}
+			c.fused(step)
 		case *plan.Copy:
 			c.copy(step)
 		case *plan.Gather:
@@ -61,6 +57,19 @@ func (c *compiler) compile(p *plan.Plan) []stage {
 		}
 	}
 	return c.stages
+}
+
+func (c *compiler) fused(step *plan.Fused) {
+	switch {
+	case step.Product == nil:
+		c.formula(step)
+	case step.Product.Kind == plan.Convolution:
+		c.convolution(step)
+	case step.Product.Kind == plan.FilterGradient:
+		c.filterGradient(step)
+	default:
+		c.matrices(step)
+	}
 }
 
 // add appends a stage, and returns it for the caller to complete at once.
@@ -81,31 +90,34 @@ func (c *compiler) temporary(bytes int) place {
 func (c *compiler) locate(v plan.View) place {
 	b := v.Buffer
 	at := place{c.arena, b.Offset}
-	switch {
+	switch known, ok := c.places[b]; {
+	case ok:
+		at = known
 	case c.windows[b.Variable] != nil:
 		at.region = c.windows[b.Variable]
 	case b.Variable != nil:
 		at.region = c.variable(b.Variable).region
 	case b.Numbers != nil:
-		if _, ok := c.constants[b]; !ok {
-			c.constants[b] = place{c.table, c.tableUsed}
-			c.tableUsed += roundUp(b.Size*b.Type.Bytes(), plan.Alignment)
-			c.table.need(c.tableUsed)
-		}
-		at = c.constants[b]
+		at = place{c.table, c.tableUsed}
+		c.places[b], c.tableUsed = at, c.tableUsed+roundUp(b.Size*b.Type.Bytes(), plan.Alignment)
+		c.table.need(c.tableUsed)
 	}
 	return at.plus(v.Offset * b.Type.Bytes())
 }
 
 func (c *compiler) fillConstants() {
-	for b, at := range c.constants {
+	for b, at := range c.places {
 		switch to := at.address(c.pool.workers[0]); b.Type {
 		case plan.I32:
 			convertTo[int32](to, b.Numbers)
 		case plan.F64:
 			convertTo[float64](to, b.Numbers)
-		default:
+		case plan.F32:
 			convertTo[float32](to, b.Numbers)
+		case plan.BF16:
+			for i, number := range b.Numbers {
+				elements[uint16](to, b.Size)[i] = roundToBF16(float32(number))
+			}
 		}
 	}
 }

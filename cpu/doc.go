@@ -6,7 +6,9 @@
 // results do not depend on the number of threads.
 //
 //	formula.go    a fused formula, in runs of rows
-//	product.go    a matrix product with its epilogue, in blocks and panels
+//	product.go    a product with its epilogue, in blocks and panels
+//	matrices.go   a matrix product as such a product
+//	convolution.go  a convolution and its filter gradient as such products
 //	pack.go       a product's factors, reordered for its register tiles
 //	fold.go       sums over all rows, from each task's partial sums
 //	attention.go  the fast path for causal attention

@@ -111,9 +111,8 @@ func (m *memory) forget() {
 
 func (r *region) grow() error {
 	bytes, slack := r.wanted*r.copies(), 0
-	if bytes >= hugePage/2 {
-		// Whole huge pages: a product's strided rows would otherwise miss the TLB.
-		bytes, slack = roundUp(bytes, hugePage), hugePage
+	if bytes >= hugePage {
+		slack = hugePage // to align it: a product's strided rows would otherwise miss the TLB
 	}
 	mapping, err := mmap.MapRegion(nil, bytes+slack, mmap.COPY, mmap.ANON, 0)
 	if err != nil {

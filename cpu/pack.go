@@ -20,9 +20,9 @@ type factor struct {
 	panel, across, perStep int   // strides: between panels, within one, and along the sum
 }
 
-// at is the address of index i across, at a step of the sum.
-func (f *factor) at(w *worker, matrix, i, step int) unsafe.Pointer {
-	return unsafe.Add(f.address(w), f.matrices[matrix]+i/f.width*f.panel+i%f.width*f.across+step*f.perStep)
+// at is the address of index i across, at the first step of the sum.
+func (f *factor) at(w *worker, matrix, i int) unsafe.Pointer {
+	return unsafe.Add(f.address(w), f.matrices[matrix]+i/f.width*f.panel+i%f.width*f.across)
 }
 
 // source is a batch of matrices [depth, across] with any strides, in elements.
@@ -83,8 +83,9 @@ func (c *compiler) packCache(s source, width int) *packedVariable {
 	return c.packed[key]
 }
 
-// pack adds the stage that copies a factor into panels of a type.
-func (c *compiler) pack(s source, to plan.Type, width int) factor {
+// pack adds the stage that copies a factor into panels.
+func (c *compiler) pack(s source, width int) factor {
+	to := c.factorType()
 	unit, from := c.float.Bytes(), c.inPlace(s, width)
 	panels, steps := ceilDiv(s.across, width), ceilDiv(s.depth, kernel.PerStep(to))
 	f := factor{width: width, panel: steps * width * unit, across: unit, perStep: width * unit}
@@ -160,7 +161,7 @@ func (p *packer) run(w *worker, task int) {
 	if p.multiple > 0 && depth >= p.multiple {
 		done = depth - depth%p.multiple
 		call := func(k kernel.Kernel, col, panels int) {
-			w.frame.A, w.frame.B = p.element(w, matrix, top, col), p.to.at(w, matrix, col, top/kernel.PerStep(p.spec.To))
+			w.frame.A, w.frame.B = p.element(w, matrix, top, col), p.packed(w, matrix, top, col)
 			p.device.call(w, k, panels)
 		}
 		kernels := &p.kernels[index(depth < p.depthPerTask)]
@@ -173,13 +174,17 @@ func (p *packer) run(w *worker, task int) {
 	}
 	for k := top + done; k < top+depth; k++ {
 		for col := left; col < left+cols; col += width {
-			p.packRow(p.to.at(w, matrix, col, k/kernel.PerStep(p.spec.To)), p.element(w, matrix, k, col), min(width, left+cols-col), k)
+			p.packRow(p.packed(w, matrix, k, col), p.element(w, matrix, k, col), min(width, left+cols-col), k)
 		}
 	}
 }
 
 func (p *packer) element(w *worker, matrix, k, col int) unsafe.Pointer {
-	return unsafe.Add(p.from.at(w, matrix, col, 0), k*p.depthStride*p.spec.From.Bytes())
+	return unsafe.Add(p.from.at(w, matrix, col), k*p.depthStride*p.spec.From.Bytes())
+}
+
+func (p *packer) packed(w *worker, matrix, k, col int) unsafe.Pointer {
+	return unsafe.Add(p.to.at(w, matrix, col), k/kernel.PerStep(p.spec.To)*p.to.perStep)
 }
 
 // packRow does in Go what no kernel covers: row k of one panel.

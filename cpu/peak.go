@@ -16,7 +16,7 @@ func (d *Device) Peak() float64 {
 		return 0
 	}
 	c, width := d.newCompiler(d.private), d.generator.PanelWidth()
-	tile := kernel.Tile{Rows: kernel.TileRows, Depth: steps * kernel.PerStep(d.factorType()), Type: d.factorType()}
+	tile := kernel.Tile{Rows: kernel.TileRows, Depth: steps * kernel.PerStep(d.factorType()), Segments: 1, Type: d.factorType()}
 	if d.options.InstructionSet == Portable { // BLAS takes real matrices only
 		tile.Depth, tile.AStep = 32, d.float.Bytes()
 		tile.ARow, tile.BStep = tile.Depth*tile.AStep, width*tile.AStep

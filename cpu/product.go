@@ -9,139 +9,34 @@ import (
 )
 
 const (
-	// leftPanel is the width of a packed left factor: whole tiles, and whole vectors.
-	leftPanel = 48
 	// A task keeps a piece of a right panel in L2, and runs a block of left rows past it.
 	pieceBytes   = 192 << 10
 	blockBytes   = 384 << 10
-	maxBlockRows = 6 * leftPanel
-	// inPlaceBytes is how far a right factor may spread and still be read unpacked.
-	inPlaceBytes = 32 << 10
+	maxBlockRows = 288
 	// taskFLOPs is the least that is worth handing to another thread.
 	taskFLOPs = 2 << 20
 )
 
-// product multiplies in tasks of a block of rows by a few panels of columns.
+// product multiplies a batch of matrices, in tasks of a block of rows by a few
+// panels of columns. Its caller describes the factors, and cuts the sum into pieces.
 type product struct {
+	left, right factor
+	m, k, n     int
+	tileRows    int
+	pieces      []piece
+
 	*boundFormula
 	device                *Device
-	left, right           factor
-	m, n                  int
 	blockRows, taskCols   int
 	rowTasks, columnTasks int
-	pieces                []piece
 	sumsRow               int // bytes
 }
 
 // piece is a part of the sum over k.
 type piece struct {
-	firstStep int
-	ahead     int                 // bytes of the next piece that a tile prefetches
-	kernels   [2][2]kernel.Kernel // by whether the tile's rows, and its columns, are cut short
-}
-
-func (c *compiler) product(step *plan.Fused) {
-	batch, m, k, n := step.Product.Sizes()
-	factors, width := c.factorType(), c.generator.PanelWidth()
-	p := &product{device: c.Device, m: m, n: n, sumsRow: width * c.float.Bytes()}
-	p.left, p.right = c.leftFactor(step.Product.A, factors), c.rightFactor(step.Product.B, factors)
-
-	mostRows := min(max(blockBytes/(k*factors.Bytes())/leftPanel, 2)*leftPanel, maxBlockRows)
-	p.blockRows = roundUp(ceilDiv(m, ceilDiv(m, mostRows)), kernel.TileRows)
-	if p.left.width == leftPanel {
-		p.blockRows = roundUp(p.blockRows, leftPanel)
-	}
-	p.taskCols = roundUp(max(64, taskFLOPs/(2*k*max(min(p.blockRows, m), 16))), width)
-	p.rowTasks, p.columnTasks = ceilDiv(m, p.blockRows), ceilDiv(n, p.taskCols)
-	p.boundFormula = c.bind(step, batch*p.rowTasks, n)
-	c.sums.need(p.blockRows * p.sumsRow)
-	c.cutSum(p, k, factors)
-	c.add(step.String(), batch*p.rowTasks*p.columnTasks, p.run).flops = plan.FLOPs(step)
-	c.finishFolds(p.folds)
-}
-
-// leftFactor is read in place if the sum runs along its rows.
-func (c *compiler) leftFactor(a plan.View, t plan.Type) factor {
-	rank := len(a.Shape)
-	s := newSource(a, rank-1, rank-2)
-	if s.across == 1 {
-		s.acrossStride = s.depth
-	}
-	if a.Buffer.Type == t && s.depthStride == 1 && s.acrossStride >= s.depth {
-		return c.inPlace(s, roundUp(s.across+leftPanel, kernel.TileRows))
-	}
-	return c.pack(s, t, leftPanel)
-}
-
-func (c *compiler) rightFactor(b plan.View, t plan.Type) factor {
-	rank := len(b.Shape)
-	s := newSource(b, rank-2, rank-1)
-	if t != plan.BF16 && s.acrossStride == 1 && s.depthStride >= s.across && s.depth*s.depthStride*t.Bytes() <= inPlaceBytes {
-		return c.inPlace(s, c.generator.PanelWidth())
-	}
-	return c.pack(s, t, c.generator.PanelWidth())
-}
-
-// cutSum splits the sum into pieces that fit the cache, and generates their kernels.
-func (c *compiler) cutSum(p *product, k int, t plan.Type) {
-	width, perStep := c.generator.PanelWidth(), kernel.PerStep(t)
-	depth := roundUp(ceilDiv(k, ceilDiv(k*width*t.Bytes(), pieceBytes)), 8)
-	rows := cuts(p.m, kernel.TileRows)
-	for first := 0; first < k; first += depth {
-		tile := kernel.Tile{
-			Depth: min(depth, k-first), Type: t, ARow: p.left.across, AStep: p.left.perStep, BStep: p.right.perStep,
-			Resume: first > 0, Suspend: first+depth < k,
-		}
-		if c.windows == nil && p.m > kernel.TileRows && p.right.panel == ceilDiv(k, perStep)*p.right.perStep {
-			tile.Ahead = ceilDiv(ceilDiv(tile.Depth, perStep)*tile.BStep, max(1, min(p.blockRows, p.m)/kernel.TileRows))
-		}
-		piece := piece{firstStep: first / perStep, ahead: tile.Ahead}
-		for i := range rows {
-			for j, cols := range cuts(p.n, width) {
-				if tile.Rows = rows[i]; tile.Rows > 0 && cols > 0 {
-					piece.kernels[i][j] = c.kernelFor(p.boundFormula, cols, tile)
-				}
-			}
-		}
-		p.pieces = append(p.pieces, piece)
-	}
-}
-
-func (p *product) run(w *worker, task int) {
-	block, left := task/p.columnTasks, task%p.columnTasks*p.taskCols
-	right := min(left+p.taskCols, p.n)
-	p.startFolds(w, block, left, right-left)
-	for col := left; col < right; col += p.right.width {
-		for i := range p.pieces {
-			p.multiply(w, block, col, &p.pieces[i])
-		}
-	}
-}
-
-// multiply runs a block of rows past one piece of one panel.
-func (p *product) multiply(w *worker, block, col int, piece *piece) {
-	matrix, top := block/p.rowTasks, block%p.rowTasks*p.blockRows
-	bottom, short := min(top+p.blockRows, p.m), index(col+p.right.width > p.n)
-	w.frame.B = p.right.at(w, matrix, col, piece.firstStep)
-	tiles := (bottom - top) / kernel.TileRows
-	for row := top; row < bottom; {
-		// A call stays within one panel of the left factor.
-		rows := min(bottom, (row/p.left.width+1)*p.left.width) - row
-		k, count := piece.kernels[0][short], rows/kernel.TileRows
-		if count == 0 {
-			k, count = piece.kernels[1][short], 1
-		} else {
-			rows = count * kernel.TileRows
-		}
-		w.frame.A, w.frame.Sums = p.left.at(w, matrix, row, piece.firstStep), p.device.sums.at[w.id]
-		if len(p.pieces) > 1 {
-			w.frame.Sums = unsafe.Add(w.frame.Sums, (row-top)*p.sumsRow)
-		}
-		w.frame.Ahead = uintptr(w.frame.B) + uintptr((tiles+(row-top)/kernel.TileRows)*piece.ahead)
-		p.aim(w, matrix*p.m+row, col, block)
-		p.device.call(w, k, count)
-		row += rows
-	}
+	left, right int                 // where it starts in each factor, in bytes
+	kernel.Tile                     // its depth and segments
+	kernels     [2][2]kernel.Kernel // by whether the tile's rows, and its columns, are cut short
 }
 
 // factorType is the type in which products read their factors.
@@ -150,4 +45,85 @@ func (d *Device) factorType() plan.Type {
 		return plan.BF16
 	}
 	return d.float
+}
+
+// multiply adds the stages of a product and its epilogue.
+func (c *compiler) multiply(p *product, step *plan.Fused, name string, flops float64) {
+	width, batch := c.generator.PanelWidth(), len(p.left.matrices)
+	p.device, p.sumsRow = c.Device, width*c.float.Bytes()
+	// Blocks are whole panels of the left factor, or whole tiles if it has just one.
+	unit := p.tileRows
+	if p.left.width < p.m {
+		unit = p.left.width
+	}
+	mostRows := min(max(blockBytes/(p.k*c.factorType().Bytes()), maxBlockRows/3), maxBlockRows)
+	if step.Product.Kind == plan.FilterGradient {
+		mostRows = p.m // every row reads the same pixels
+	}
+	p.blockRows = roundUp(ceilDiv(p.m, ceilDiv(p.m, mostRows)), unit)
+	p.taskCols = roundUp(max(64, taskFLOPs/(2*p.k*max(min(p.blockRows, p.m), 16))), width)
+	p.rowTasks, p.columnTasks = ceilDiv(p.m, p.blockRows), ceilDiv(p.n, p.taskCols)
+	p.boundFormula = c.bind(step, batch*p.rowTasks, p.n)
+	c.sums.need(p.blockRows * p.sumsRow)
+	for i := range p.pieces {
+		c.pieceKernels(p, i)
+	}
+	c.add(name, batch*p.rowTasks*p.columnTasks, p.run).flops = flops
+	c.finishFolds(p.folds)
+}
+
+func (c *compiler) pieceKernels(p *product, i int) {
+	piece := &p.pieces[i]
+	piece.Type, piece.Resume, piece.Suspend = c.factorType(), i > 0, i < len(p.pieces)-1
+	piece.ARow, piece.AStep, piece.BStep = p.left.across, p.left.perStep, p.right.perStep
+	piece.Ahead = ceilDiv(piece.Ahead, p.blockTiles())
+	// Both the last panel of the left factor and the others may end in a short tile, but never differently.
+	short := max(p.m%p.left.width%p.tileRows, min(p.m/p.left.width, 1)*p.left.width%p.tileRows)
+	for i, rows := range [2]int{min(p.m/p.tileRows, 1) * p.tileRows, short} {
+		for j, cols := range cuts(p.n, p.right.width) {
+			if tile := piece.Tile; rows > 0 && cols > 0 {
+				tile.Rows = rows
+				piece.kernels[i][j] = c.kernelFor(p.boundFormula, cols, tile)
+			}
+		}
+	}
+}
+
+func (p *product) blockTiles() int { return max(1, min(p.blockRows, p.m)/p.tileRows) }
+
+func (p *product) run(w *worker, task int) {
+	block, left := task/p.columnTasks, task%p.columnTasks*p.taskCols
+	right := min(left+p.taskCols, p.n)
+	p.startFolds(w, block, left, right-left)
+	for col := left; col < right; col += p.right.width {
+		for i := range p.pieces {
+			p.runPiece(w, block, col, &p.pieces[i])
+		}
+	}
+}
+
+// runPiece runs a block of rows past one piece of one panel.
+func (p *product) runPiece(w *worker, block, col int, piece *piece) {
+	matrix, top := block/p.rowTasks, block%p.rowTasks*p.blockRows
+	bottom, short := min(top+p.blockRows, p.m), index(col+p.right.width > p.n)
+	w.frame.B = unsafe.Add(p.right.at(w, matrix, col), piece.right)
+	w.frame.Ahead = uintptr(w.frame.B) + uintptr(p.blockTiles()*piece.Ahead)
+	for row := top; row < bottom; {
+		// A call stays within one panel of the left factor.
+		rows := min(bottom, (row/p.left.width+1)*p.left.width) - row
+		k, count := piece.kernels[0][short], rows/p.tileRows
+		if count == 0 {
+			k, count = piece.kernels[1][short], 1
+		} else {
+			rows = count * p.tileRows
+		}
+		w.frame.A, w.frame.Sums = unsafe.Add(p.left.at(w, matrix, row), piece.left), p.device.sums.at[w.id]
+		if len(p.pieces) > 1 {
+			w.frame.Sums = unsafe.Add(w.frame.Sums, (row-top)*p.sumsRow)
+		}
+		p.aim(w, 0, matrix*p.m+row, col, block)
+		p.device.call(w, k, count)
+		w.frame.Ahead += uintptr(count * piece.Ahead)
+		row += rows
+	}
 }

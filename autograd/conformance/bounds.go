@@ -124,7 +124,7 @@ func (o oracle) bound(v *autograd.Value) bounded {
 		y.radii = interpret(v, radii...)
 		magnitudes := interpret(v, in[0].each(magnitude), centers[1], in[2].each(magnitude))
 		o.roundSums(y, len(centers[1])+1, magnitudes, in[0].isWhole() && in[2].isWhole())
-	case autograd.MatMul:
+	case autograd.Product:
 		o.boundProduct(v, y, in[0], in[1])
 	default: // views, Concat and Gather only move elements
 		if v.Kind() == autograd.Float && slices.ContainsFunc(in, func(x bounded) bool { return !x.isExact() }) {
@@ -161,7 +161,11 @@ func (o oracle) boundProduct(v *autograd.Value, y, a, b bounded) {
 	if !b.isExact() {
 		inherit(aSizes, b.radii)
 	}
-	o.roundSums(y, v.Inputs()[0].Dim(-1), interpret(v, aSizes, bSizes), a.isWhole() && b.isWhole())
+	terms := v.Inputs()[0].Dim(-1)
+	if _, ok := v.Op().(autograd.MatMul); !ok { // all that meet one feature: the filter's taps, or the positions
+		terms = v.Inputs()[1].Size() / v.Dim(-1)
+	}
+	o.roundSums(y, terms, interpret(v, aSizes, bSizes), a.isWhole() && b.isWhole())
 }
 
 // settleWinners sharpens y if v is x == max(x). An element that alone could be

@@ -43,7 +43,7 @@ func (s *section) add(name string, play func(*trial)) {
 func sections() []section {
 	return []section{
 		transfers(), functions(), views(), reductions(), movement(), products(),
-		assignments(), formulas(), namedOperations(), graphs(), allocations(),
+		assignments(), formulas(), namedOperations(), images(), graphs(), allocations(),
 	}
 }
 

@@ -12,11 +12,20 @@ type builder struct {
 	roots   *roots
 	types   map[*autograd.Value]Type // of assigned values, which take their target's
 	buffers map[*autograd.Value]*Buffer
-	copies  map[*autograd.Value]View // dense copies of views
+	copies  map[*autograd.Value]View        // dense copies of views
+	inside  map[*autograd.Value]func() View // concatenations that are built within another
 	steps   []Step
 }
 
 func (b *builder) emit(groups []*group, results []*autograd.Value) {
+	for _, v := range b.roots.order {
+		for i, part := range v.Inputs() {
+			nested := is[autograd.Concat](v) && is[autograd.Concat](part)
+			if nested && b.roots.uses[part] == 1 && !slices.Contains(slices.Concat(v.Inputs()[:i], v.Inputs()[i+1:]), part) {
+				b.inside[part] = func() View { return b.part(v, i) }
+			}
+		}
+	}
 	var formulas []*formula
 	for _, g := range groups {
 		if g.rows == 0 {
@@ -41,11 +50,14 @@ func (b *builder) emitMovement(members []*autograd.Value) {
 	var step Step
 	switch op := v.Op().(type) {
 	case autograd.Concat:
-		start := 0
-		for _, part := range in {
-			from := b.locate(part)
-			b.steps = append(b.steps, &Copy{b.locate(v).sliced(op.Axis, start, part.Dim(op.Axis)), from})
-			start += part.Dim(op.Axis)
+		for i, part := range in {
+			if _, inPlace := b.inside[part]; !inPlace {
+				from, to := b.locate(part), b.part(v, i)
+				if is[autograd.Fill](part) { // a constant in the result's own type
+					from.Buffer = &Buffer{Type: to.Buffer.Type, Size: 1, Numbers: from.Buffer.Numbers}
+				}
+				b.steps = append(b.steps, &Copy{to, from})
+			}
 		}
 		return
 	case autograd.Gather:
@@ -70,6 +82,15 @@ func (b *builder) emitMovement(members []*autograd.Value) {
 		step = call
 	}
 	b.steps = append(b.steps, step)
+}
+
+// part finds where operand i of a Concat lies in its result.
+func (b *builder) part(concat *autograd.Value, i int) View {
+	axis, start := concat.Op().(autograd.Concat).Axis, 0
+	for _, earlier := range concat.Inputs()[:i] {
+		start += earlier.Dim(axis)
+	}
+	return b.locate(concat).sliced(axis, start, concat.Inputs()[i].Dim(axis))
 }
 
 func (b *builder) storage(v *autograd.Value) Type {
@@ -124,6 +145,9 @@ func (b *builder) locate(v *autograd.Value) View {
 	case autograd.Slice:
 		return b.locate(v.Inputs()[0]).sliced(op.Axis, op.Start, v.Dim(op.Axis))
 	}
+	if find, ok := b.inside[v]; ok {
+		return find()
+	}
 	return whole(b.buffer(v), v.Shape())
 }
 
@@ -146,18 +170,13 @@ func (b *builder) copied(from View) View {
 	return to
 }
 
-// matrix finds v as an input of a formula.
-func (b *builder) matrix(v *autograd.Value) View {
-	rows, cols := grid(v)
-	view := b.locate(v)
-	if m, ok := view.matrix(rows, cols); ok {
-		return m
+func (b *builder) product(v *autograd.Value) *Product {
+	in := v.Inputs()
+	switch op := v.Op().(type) {
+	case autograd.Convolution:
+		return &Product{Convolution, b.dense(in[0]), b.dense(in[1]), op.Stride, in[1].Shape(), v.Shape()}
+	case autograd.FilterGradient:
+		return &Product{FilterGradient, b.dense(in[0]), b.dense(in[1]), op.Stride, v.Shape(), in[1].Shape()}
 	}
-	if last := len(view.Shape) - 1; view.Strides[last] == 0 {
-		view, cols = b.copied(view.sliced(last, 0, 1)), 1 // one number a row is enough
-	} else {
-		view = b.dense(v)
-	}
-	m, _ := view.matrix(rows, cols)
-	return m
+	return &Product{Kind: Matrices, A: b.locate(in[0]), B: b.locate(in[1])}
 }

@@ -65,6 +65,10 @@ func (s simplifier) simplify(v *autograd.Value, in []*autograd.Value) *autograd.
 		return reduce(in[0], op.Func, op.Axes)
 	case autograd.MatMul:
 		return s.multiply(in[0], in[1])
+	case autograd.Convolution:
+		return s.images(in[0], op.Window).Convolve(s.narrow(in[1]), autograd.Window{Stride: op.Stride})
+	case autograd.FilterGradient:
+		return autograd.Window{Stride: op.Stride}.FilterGradient(s.images(in[0], op.Window), s.narrow(in[1]), v.Shape())
 	case autograd.Concat, autograd.Gather, autograd.ScatterAdd:
 		for i, x := range in {
 			if isNarrow(x) {
@@ -126,6 +130,9 @@ func isNarrow(v *autograd.Value) bool {
 	if named, ok := v.Op().(autograd.Named); ok {
 		return isNarrow(named.Body())
 	}
+	if is[autograd.Concat](v) { // the padding of narrow images; other parts are widened
+		return slices.ContainsFunc(v.Inputs(), isNarrow)
+	}
 	return isFunc(v, autograd.Narrow)
 }
 
@@ -139,6 +146,14 @@ func (s simplifier) narrow(x *autograd.Value) *autograd.Value {
 		return x.With(s.narrow(x.Inputs()[0]))
 	}
 	return x.Narrow()
+}
+
+// images pads after rounding. A convolution and its filter gradient then share one padded copy.
+func (s simplifier) images(x *autograd.Value, w autograd.Window) *autograd.Value {
+	if x = s.narrow(x); s.Precision == autograd.BF16 && !isNarrow(x) {
+		x = x.Narrow()
+	}
+	return w.Padded(x)
 }
 
 // multiply writes a product with a vector as a formula: vector units would

@@ -1,6 +1,10 @@
 package plan
 
-import "thalweg/autograd"
+import (
+	"slices"
+
+	"thalweg/autograd"
+)
 
 // formula writes the terms of one group.
 type formula struct {
@@ -11,7 +15,7 @@ type formula struct {
 }
 
 func (b *builder) newFormula(g *group) *formula {
-	f := &formula{&Fused{Rows: g.rows, Cols: g.cols}, b, g.members, map[*autograd.Value]int{}}
+	f := &formula{&Fused{Rows: autograd.Shape{g.rows}, Cols: g.cols}, b, g.members, map[*autograd.Value]int{}}
 	for _, v := range g.members {
 		f.terms[v] = f.compute(v)
 	}
@@ -22,8 +26,8 @@ func (b *builder) newFormula(g *group) *formula {
 func (f *formula) compute(v *autograd.Value) int {
 	in := v.Inputs()
 	switch op := v.Op().(type) {
-	case autograd.MatMul:
-		f.Product = &Product{f.builder.locate(in[0]), f.builder.locate(in[1])}
+	case autograd.Product:
+		f.Product = f.builder.product(v)
 		return f.add(Term{Kind: Result, Varies: PerElement})
 	case autograd.Reduce:
 		if isFolded(v) {
@@ -55,17 +59,56 @@ func (f *formula) term(v *autograd.Value) int {
 	} else if f.builder.roots.inlined(v) {
 		index = f.compute(v)
 	} else {
-		index = f.load(f.builder.matrix(v))
+		index = f.load(f.input(v))
 	}
 	f.terms[v] = index
 	return index
 }
 
+// input finds v in memory as rows with adjacent or repeated columns, and splits
+// the grid's rows into the axes that it needs. What cannot be had so is copied.
+func (f *formula) input(v *autograd.Value) View {
+	rows, cols := grid(v)
+	view := f.builder.locate(v)
+	if m, ok := view.matrix(rows, cols); ok {
+		return m
+	}
+	last := len(view.Shape) - 1
+	if f.Product == nil && (cols == 1 || view.Strides[last] <= 1) {
+		if axes, ok := refine(f.Rows, view.sliced(last, 0, 1).Merged().Shape); ok {
+			f.Rows = axes
+			view, _ = view.reshaped(append(axes[:len(axes):len(axes)], cols)...)
+			return view
+		}
+	}
+	if view.Strides[last] == 0 {
+		view, cols = f.builder.copied(view.sliced(last, 0, 1)), 1 // one number a row is enough
+	} else {
+		view = f.builder.dense(v)
+	}
+	m, _ := view.matrix(rows, cols)
+	return m
+}
+
+// refine finds the fewest axes that both shapes, of one size, are groupings of.
+func refine(a, b autograd.Shape) (axes autograd.Shape, ok bool) {
+	steps := slices.Concat(a.Strides(), b.Strides(), []int{a.Size()})
+	slices.Sort(steps)
+	steps = slices.Compact(steps)
+	for i := len(steps) - 1; i > 0; i-- {
+		if steps[i]%steps[i-1] != 0 {
+			return nil, false
+		}
+		axes = append(axes, steps[i]/steps[i-1])
+	}
+	return axes, len(axes) > 0
+}
+
 func (f *formula) load(view View) int {
 	term := Term{Kind: Input, Input: len(f.Inputs)}
-	if view.Strides[1] != 0 {
+	if view.Strides[len(view.Strides)-1] != 0 {
 		term.Varies = PerElement
-	} else if view.Strides[0] != 0 {
+	} else if slices.Max(view.Strides) != 0 {
 		term.Varies = PerRow
 	}
 	f.Inputs = append(f.Inputs, view)

@@ -57,7 +57,7 @@ func (g *grouper) place(v *autograd.Value) *group {
 	home := g.find(v, operands)
 	g.home[v], home.members, home.touches[v] = home, append(home.members, v), true
 	for _, x := range operands {
-		if isLarge(x, domain(v)) && !is[autograd.MatMul](v) {
+		if isLarge(x, domain(v)) && !is[autograd.Product](v) {
 			home.touches[x] = true
 		}
 	}
@@ -79,7 +79,7 @@ func (g *grouper) find(v *autograd.Value, operands []*autograd.Value) *group {
 	rows, cols := grid(domain(v))
 	switch op := v.Op().(type) {
 	case autograd.Pointwise, autograd.Reduce:
-	case autograd.MatMul:
+	case autograd.Product:
 		return g.insert(len(g.order), rows, cols)
 	case autograd.Named:
 		key := identify(op.Results()[0].String(), v, v.Inputs())
@@ -135,7 +135,7 @@ func (g *grouper) insert(position, rows, cols int) *group {
 
 func (home *group) accepts(v *autograd.Value) bool {
 	rows, cols := grid(domain(v))
-	product := is[autograd.MatMul](home.members[0])
+	product := is[autograd.Product](home.members[0])
 	switch {
 	case rows != home.rows:
 		return false

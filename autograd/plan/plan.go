@@ -30,6 +30,7 @@ func Build(options Options, assignments ...autograd.Assignment) (*Plan, error) {
 		types:   map[*autograd.Value]Type{},
 		buffers: map[*autograd.Value]*Buffer{},
 		copies:  map[*autograd.Value]View{},
+		inside:  map[*autograd.Value]func() View{},
 	}
 	targets, values := make([]View, len(assignments)), make([]*autograd.Value, len(assignments))
 	for i, a := range assignments {
@@ -51,7 +52,7 @@ func Build(options Options, assignments ...autograd.Assignment) (*Plan, error) {
 	b.assign(targets, values)
 	for _, step := range b.steps {
 		if fused, ok := step.(*Fused); ok {
-			fused.flatten()
+			fused.settle()
 		}
 	}
 	return &Plan{Steps: b.steps, ArenaBytes: layOut(b.steps)}, nil
@@ -64,7 +65,7 @@ func FLOPs(step Step) float64 {
 		return 0
 	}
 	_, _, k, _ := fused.Product.Sizes()
-	return 2 * float64(fused.Rows) * float64(k) * float64(fused.Cols)
+	return 2 * float64(fused.Rows.Size()) * float64(k) * float64(fused.Cols)
 }
 
 // String lists the steps, with what each reads and writes.

@@ -80,7 +80,7 @@ func (r *roots) cheap(v *autograd.Value) bool {
 	operands, terms := r.operands(v)
 	large := 0
 	for _, x := range operands {
-		if is[autograd.MatMul](x) {
+		if is[autograd.Product](x) {
 			return false
 		}
 		if isLarge(x, v) {

@@ -15,27 +15,54 @@ type Step interface {
 	Writes() []View
 }
 
-// Fused evaluates a formula at each place of a Rows x Cols grid.
+// Fused evaluates a formula at each place of a grid. The grid's rows have
+// several axes only if an input's strides need them, and never behind a product.
 //
 // An output may lie exactly on an input. A back end must therefore read all
 // that it needs of a place, for every pass over the row, before it writes there.
 type Fused struct {
-	Rows, Cols int
-	Product    *Product // if not nil, the formula is this product's epilogue
-	Inputs     []View   // matrices that broadcast to the grid; the column stride is 0 or 1
-	Terms      []Term   // each refers to earlier ones only
-	Outputs    []Output
+	Rows    autograd.Shape
+	Cols    int
+	Product *Product // if not nil, the formula is this product's epilogue
+	Inputs  []View   // [Rows..., Cols] or [Rows..., 1]; the column stride is 0 or 1
+	Terms   []Term   // each refers to earlier ones only
+	Outputs []Output
 }
 
-// Product is A [batch..., m, k] times B [batch..., k, n], with any strides. The
-// grid's rows run through the batch, then m. In BF16 precision an operand that
-// is stored wider is rounded first.
-type Product struct{ A, B View }
+// ProductKind says which elements of two operands meet.
+type ProductKind uint8
 
-// Sizes gives the number of matrices and their dimensions.
+const (
+	// Matrices is A [batch..., m, k] times B [batch..., k, n], with any strides.
+	// The grid's rows run through the batch, then m.
+	Matrices ProductKind = iota
+	// Convolution takes images A, padded already, and filters B. The grid is the features.
+	Convolution
+	// FilterGradient takes images A, padded already, and features B. The grid is the filters.
+	FilterGradient
+)
+
+// Product is a sum of products. In BF16 precision an operand that is stored
+// wider is rounded first; images never are.
+type Product struct {
+	Kind ProductKind
+	A, B View
+	// For the two kinds on images [count, height, width, channels], whose views are dense:
+	Stride   int
+	Filters  autograd.Shape // [height, width, channels, features]
+	Features autograd.Shape // [count, down, across, features]
+}
+
+// Sizes describes the product as a batch of matrices [m, k] times [k, n].
 func (p *Product) Sizes() (batch, m, k, n int) {
-	rank := len(p.A.Shape)
-	return p.A.Shape[:rank-2].Size(), p.A.Shape[rank-2], p.A.Shape[rank-1], p.B.Shape[rank-1]
+	switch rank := len(p.A.Shape); p.Kind {
+	case Convolution:
+		return 1, p.Features[:3].Size(), p.Filters[:3].Size(), p.Filters[3]
+	case FilterGradient:
+		return 1, p.Filters[:3].Size(), p.Features[:3].Size(), p.Filters[3]
+	default:
+		return p.A.Shape[:rank-2].Size(), p.A.Shape[rank-2], p.A.Shape[rank-1], p.B.Shape[rank-1]
+	}
 }
 
 // TermKind says where a term's number comes from.
@@ -70,8 +97,8 @@ type Term struct {
 	Number float64
 }
 
-// Output stores a term. Its view is [Rows, Cols] with column stride 1, or
-// [Rows, 1] for a term that does not vary along the row.
+// Output stores a term. Its view is [Rows..., Cols] with column stride 1, or
+// [Rows..., 1] for a term that does not vary along the row.
 //
 // A folded output instead reduces the term with Func over all rows. Its view is
 // dense: [1, Cols], or [1, 1] to reduce over the columns too.
@@ -101,10 +128,11 @@ func (f *Fused) Writes() (views []View) {
 func (f *Fused) String() string {
 	formula := fmt.Sprintf("%d in, %d terms, %d out", len(f.Inputs), len(f.Terms), len(f.Outputs))
 	if f.Product == nil {
-		return fmt.Sprintf("formula %dx%d (%s)", f.Rows, f.Cols, formula)
+		return fmt.Sprintf("formula %dx%d (%s)", f.Rows.Size(), f.Cols, formula)
 	}
 	_, _, k, _ := f.Product.Sizes()
-	return fmt.Sprintf("product %dx%dx%d (%s)", f.Rows, k, f.Cols, formula)
+	kind := [...]string{"product", "convolution", "filter gradient"}[f.Product.Kind]
+	return fmt.Sprintf("%s %dx%dx%d (%s)", kind, f.Rows.Size(), k, f.Cols, formula)
 }
 
 // Copy moves elements between views of one shape and type.

@@ -73,6 +73,9 @@ func (v View) Merged() View {
 	return m
 }
 
+// Cols is the extent of the last axis.
+func (v View) Cols() int { return v.Shape[len(v.Shape)-1] }
+
 // Dense reports whether the elements lie side by side in row-major order.
 func (v View) Dense() bool {
 	strides := v.Merged().Strides

@@ -15,7 +15,8 @@ import (
 // Overread is the padding that every allocation needs after its end.
 const Overread = 256
 
-// TileRows is the height of a product's register tile.
+// TileRows is the height of a register tile that is a whole panel wide. One
+// that is half as wide may be twice as high.
 const TileRows = 6
 
 // Generator makes kernels for one instruction set and one type of arithmetic.
@@ -79,6 +80,8 @@ type Tile struct {
 	Rows, Depth        int
 	Type               plan.Type // of the factors
 	ARow, AStep, BStep int
+	// The sum runs over Depth elements in each of Segments, such as the rows of a filter.
+	Segments, ASegment, BSegment int
 	// A long sum is cut into calls that pass on their sums, each tile's after the last's.
 	Resume, Suspend bool
 	// Ahead is the number of bytes to prefetch during each tile.

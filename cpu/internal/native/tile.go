@@ -62,24 +62,30 @@ func (f *formula) emitSum() {
 	turns := steps / unroll
 	f.Load(regA, regTileA)
 	f.Load(regB, frameB)
-	f.Repeat(regInner, turns, func() {
-		if t.Ahead > 0 {
-			f.Prefetch(x86.L2, x86.At(regAhead, 0))
-			f.Add(regAhead, min(cacheLine, (t.Ahead+turns-1)/turns))
-		}
-		for step := range unroll {
+	f.Repeat(regRows, t.Segments, func() {
+		f.Repeat(regInner, turns, func() {
+			if t.Ahead > 0 {
+				f.Prefetch(x86.L2, x86.At(regAhead, 0))
+				f.Add(regAhead, min(cacheLine, 1+(t.Ahead-1)/(turns*t.Segments)))
+			}
+			for step := range unroll {
+				f.emitStep(step, f.typed(x86.Broadcast))
+			}
+			f.Add(regA, unroll*t.AStep)
+			f.Add(regB, unroll*t.BStep)
+		})
+		for step := range steps % unroll {
 			f.emitStep(step, f.typed(x86.Broadcast))
 		}
-		f.Add(regA, unroll*t.AStep)
-		f.Add(regB, unroll*t.BStep)
+		if t.Depth%kernel.PerStep(t.Type) != 0 {
+			// A's last element has no partner, and what follows it could be a NaN. B's partner is 0.
+			f.emitStep(steps%unroll, x86.Broadcast16)
+		}
+		if t.Segments > 1 {
+			f.Add(regA, t.ASegment-turns*unroll*t.AStep)
+			f.Add(regB, t.BSegment-turns*unroll*t.BStep)
+		}
 	})
-	for step := range steps % unroll {
-		f.emitStep(step, f.typed(x86.Broadcast))
-	}
-	if t.Depth%kernel.PerStep(t.Type) != 0 {
-		// A's last element has no partner, and what follows it could be a NaN. B's partner is 0.
-		f.emitStep(steps%unroll, x86.Broadcast16)
-	}
 }
 
 // emitStep adds the outer product of a column of A and a row of B to the sums.
@@ -89,7 +95,7 @@ func (f *formula) emitStep(step int, broadcast x86.Op) {
 	if t.Type == plan.BF16 {
 		multiply = x86.DotBF16
 	}
-	firstB := kernel.TileRows * vectors
+	firstB := t.Rows * vectors
 	for v := range vectors {
 		f.vector(x86.Move, x86.Vec(firstB+v), 0, x86.At(regB, step*t.BStep+v*f.vectorBytes()))
 	}

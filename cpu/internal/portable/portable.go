@@ -52,8 +52,10 @@ func slice[T any](p unsafe.Pointer, offset, n int) []T {
 	return unsafe.Slice((*T)(unsafe.Add(p, offset)), n)
 }
 
-// ScratchBytes holds a row of each term.
-func (f *formula[F]) ScratchBytes() int { return len(f.Terms) * f.Cols * sizeOf[F]() }
+// ScratchBytes holds a row of each term, then a tile's part of A.
+func (f *formula[F]) ScratchBytes() int {
+	return (len(f.Terms)*f.Cols + f.Tile.Rows*f.Tile.Depth) * sizeOf[F]()
+}
 
 func (f *formula[F]) Run(frame *kernel.Frame) {
 	t := f.Tile
@@ -69,24 +71,28 @@ func (f *formula[F]) Run(frame *kernel.Frame) {
 		if t.Resume || t.Suspend {
 			sums = slice[F](frame.Sums, tile*tileSums*sizeOf[F](), tileSums)
 		}
-		f.multiply(unsafe.Add(frame.A, tile*t.Rows*t.ARow), frame.B, sums)
+		f.multiply(frame, tile, sums)
 		for row := 0; row < t.Rows && !t.Suspend; row++ {
 			f.evaluate(frame, tile*t.Rows+row, sums[row*panelWidth:])
 		}
 	}
 }
 
-func (f *formula[F]) multiply(a, b unsafe.Pointer, sums []F) {
+// multiply copies A's rows side by side first, since BLAS does not take rows that overlap.
+func (f *formula[F]) multiply(frame *kernel.Frame, tile int, sums []F) {
 	t, size := f.Tile, sizeOf[F]()
-	aRow, aStep, bStep := t.ARow/size, t.AStep/size, t.BStep/size
-	order, lda := blas.NoTrans, aRow
-	if aStep != 1 {
-		order, lda = blas.Trans, aStep
-	}
 	if !t.Resume {
 		clear(sums)
 	}
-	f.gemm(order, blas.NoTrans, t.Rows, f.Cols, t.Depth, 1,
-		slice[F](a, 0, (t.Rows-1)*aRow+(t.Depth-1)*aStep+1), lda,
-		slice[F](b, 0, (t.Depth-1)*bStep+f.Cols), bStep, 1, sums, panelWidth)
+	a := slice[F](frame.Scratch, len(f.Terms)*f.Cols*size, t.Rows*t.Depth)
+	for segment := range t.Segments {
+		for row := range t.Rows {
+			from := unsafe.Add(frame.A, (tile*t.Rows+row)*t.ARow+segment*t.ASegment)
+			for k := range t.Depth {
+				a[row*t.Depth+k] = *(*F)(unsafe.Add(from, k*t.AStep))
+			}
+		}
+		b := slice[F](frame.B, segment*t.BSegment, (t.Depth-1)*t.BStep/size+f.Cols)
+		f.gemm(blas.NoTrans, blas.NoTrans, t.Rows, f.Cols, t.Depth, 1, a, t.Depth, b, t.BStep/size, 1, sums, panelWidth)
+	}
 }

@@ -1,9 +1,31 @@
 package plan
 
+import "thalweg/autograd"
+
+// settle gives a finished step its final grid, and every view that grid's axes.
+func (f *Fused) settle() {
+	if len(f.Rows) == 1 {
+		f.flatten()
+		return
+	}
+	onGrid := func(v View) View {
+		v, _ = v.reshaped(append(f.Rows[:len(f.Rows):len(f.Rows)], v.Cols())...)
+		return v
+	}
+	for i, view := range f.Inputs {
+		f.Inputs[i] = onGrid(view)
+	}
+	for i, out := range f.Outputs {
+		if !out.Folded {
+			f.Outputs[i].View = onGrid(out.View)
+		}
+	}
+}
+
 // flatten makes one long row of a formula that does not tell rows apart, so
 // that short rows waste no part of a vector.
 func (f *Fused) flatten() {
-	if f.Product != nil || f.Rows == 1 {
+	if f.Product != nil || f.Rows[0] == 1 {
 		return
 	}
 	everywhere := func(v View) bool { return v.Shape[1] == f.Cols && v.Dense() }
@@ -17,7 +39,7 @@ func (f *Fused) flatten() {
 			return
 		}
 	}
-	f.Rows, f.Cols = 1, f.Rows*f.Cols
+	f.Rows, f.Cols = autograd.Shape{1}, f.Rows[0]*f.Cols
 	for i, view := range f.Inputs {
 		f.Inputs[i], _ = view.matrix(1, view.Shape.Size())
 	}
