@@ -1,7 +1,6 @@
 package cpu
 
 import (
-	"runtime"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -42,8 +41,9 @@ type pool struct {
 	exited     sync.WaitGroup
 }
 
-// patience is how long an idle worker spins. Waking one takes longer than many a job.
-const patience = 2 * time.Millisecond
+// patience is how long a worker spins before it sleeps. Waking it takes longer
+// than many a job, but on a busy machine a spinning thread keeps a working one off its core.
+const patience = 100 * time.Microsecond
 
 func newPool(threads int) *pool {
 	p := &pool{}
@@ -52,9 +52,10 @@ func newPool(threads int) *pool {
 	}
 	for _, w := range p.workers[1:] {
 		p.exited.Go(func() {
-			for seen := uint64(0); !p.closed.Load(); p.await(w, seen) {
-				seen = p.round.Load()
+			for !p.closed.Load() {
+				seen := p.round.Load()
 				p.work(w)
+				w.await(func() bool { return p.round.Load() != seen || p.closed.Load() })
 			}
 		})
 	}
@@ -87,40 +88,37 @@ func (p *pool) run(j *job) {
 	}
 	p.announce()
 	p.work(p.workers[0])
-	for spins := 1; p.unfinished.Load() != 0; spins++ {
-		if spins%spinsPerYield == 0 {
-			runtime.Gosched()
-		}
-	}
+	p.workers[0].await(func() bool { return p.unfinished.Load() == 0 })
 }
-
-// spinsPerYield lets other goroutines in, a worker among them, when there are fewer cores than threads.
-const spinsPerYield = 1 << 16
 
 func (p *pool) announce() {
 	p.round.Add(1)
 	for _, w := range p.workers[1:] {
-		if w.asleep.Load() && w.asleep.Swap(false) {
-			w.wake <- struct{}{}
+		w.rouse()
+	}
+}
+
+// await returns when ready holds. Whoever makes it hold must then call rouse.
+func (w *worker) await(ready func() bool) {
+	const spinsPerLook = 256 // at the clock
+	var began time.Time
+	for spins := 1; !ready(); spins++ {
+		switch {
+		case spins%spinsPerLook != 0:
+		case began.IsZero():
+			began = time.Now()
+		case time.Since(began) > patience:
+			w.asleep.Store(true)
+			if !ready() || !w.asleep.Swap(false) {
+				<-w.wake
+			}
 		}
 	}
 }
 
-// await returns when a round after the one seen has begun.
-func (p *pool) await(w *worker, seen uint64) {
-	began := time.Now()
-	for spins := 1; p.round.Load() == seen && !p.closed.Load(); spins++ {
-		if spins%spinsPerYield != 0 {
-			continue
-		}
-		if runtime.Gosched(); time.Since(began) < patience {
-			continue
-		}
-		w.asleep.Store(true)
-		if p.round.Load() == seen && !p.closed.Load() || !w.asleep.Swap(false) {
-			<-w.wake
-		}
-		return
+func (w *worker) rouse() {
+	if w.asleep.Load() && w.asleep.Swap(false) {
+		w.wake <- struct{}{}
 	}
 }
 
@@ -133,8 +131,8 @@ func (p *pool) work(w *worker) {
 			done++
 		}
 	}
-	if done > 0 {
-		p.unfinished.Add(-done)
+	if done > 0 && p.unfinished.Add(-done) == 0 {
+		p.workers[0].rouse()
 	}
 }
 
