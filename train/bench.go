@@ -62,9 +62,8 @@ func Bench(ctx context.Context, s Settings, profile bool) (b Benchmark, err erro
 	if valueOr(s.Steps, 1) == 0 {
 		return b, usage.Errorf("--steps is 0: a benchmark needs at least one")
 	}
-	s.fillShape(p.gpt)
-	gpt := s.gpt()
-	if err := gpt.Validate(); err != nil {
+	gpt, err := s.resolveGPT(p)
+	if err != nil {
 		return b, err
 	}
 	opened, err := s.openDevice("", console.New(nil))

@@ -39,26 +39,26 @@ const no = -1
 
 var tunings = []tuning{
 	// model, optimizer, lr, momentum, beta1, beta2, eps, weight decay, clip, warmup
-	{"tinystories-10m", "sgd", 0.5, no, no, no, no, 0, 1, 0.1},
+	{"tinystories-10m", "sgd", 0.3, no, no, no, no, 0, 1, 0.1},
 	{"tinystories-10m", "momentum", 0.1, 0.9, no, no, no, 0, 1, 0.1},
 	{"tinystories-10m", "nesterov", 0.1, 0.9, no, no, no, 0, 1, 0.1},
-	{"tinystories-10m", "adagrad", 5e-3, no, no, no, 1e-10, 0, 1, 0.1},
-	{"tinystories-10m", "rmsprop", 5e-4, 0, no, 0.99, 1e-8, 0, 1, 0.1},
+	{"tinystories-10m", "adagrad", 2e-3, no, no, no, 1e-10, 0, 1, 0.1},
+	{"tinystories-10m", "rmsprop", 2e-4, 0, no, 0.99, 1e-8, 0, 1, 0.1},
 	{"tinystories-10m", "adam", 1e-3, no, 0.9, 0.95, 1e-8, 0, 1, 0.1},
 	{"tinystories-10m", "amsgrad", 1e-3, no, 0.9, 0.95, 1e-8, 0, 1, 0.1},
 	{"tinystories-10m", "adamw", 1e-3, no, 0.9, 0.95, 1e-8, 0.1, 1, 0.1},
-	{"tinystories-10m", "lars", 1, 0.9, no, no, no, 0, 1, 0.1},
+	{"tinystories-10m", "lars", 3, 0.9, no, no, no, 0, 1, 0.1},
 	{"tinystories-10m", "muon", 3e-3, 0.95, 0.9, 0.95, 1e-8, 0.1, 1, 0.1},
 
 	{"tinystories-1m", "sgd", 0.5, no, no, no, no, 0, 1, 0.1},
-	{"tinystories-1m", "momentum", 0.1, 0.9, no, no, no, 0, 1, 0.1},
-	{"tinystories-1m", "nesterov", 0.1, 0.9, no, no, no, 0, 1, 0.1},
-	{"tinystories-1m", "adagrad", 1e-2, no, no, no, 1e-10, 0, 1, 0.1},
-	{"tinystories-1m", "rmsprop", 1e-3, 0, no, 0.99, 1e-8, 0, 1, 0.1},
+	{"tinystories-1m", "momentum", 0.15, 0.9, no, no, no, 0, 1, 0.1},
+	{"tinystories-1m", "nesterov", 0.15, 0.9, no, no, no, 0, 1, 0.1},
+	{"tinystories-1m", "adagrad", 5e-3, no, no, no, 1e-10, 0, 1, 0.1},
+	{"tinystories-1m", "rmsprop", 5e-4, 0, no, 0.99, 1e-8, 0, 1, 0.1},
 	{"tinystories-1m", "adam", 3e-3, no, 0.9, 0.95, 1e-8, 0, 1, 0.1},
 	{"tinystories-1m", "amsgrad", 3e-3, no, 0.9, 0.95, 1e-8, 0, 1, 0.1},
 	{"tinystories-1m", "adamw", 3e-3, no, 0.9, 0.95, 1e-8, 0.1, 1, 0.1},
-	{"tinystories-1m", "lars", 1, 0.9, no, no, no, 0, 1, 0.1},
+	{"tinystories-1m", "lars", 5, 0.9, no, no, no, 0, 1, 0.1},
 	{"tinystories-1m", "muon", 1e-2, 0.95, 0.9, 0.95, 1e-8, 0.1, 1, 0.1},
 }
 

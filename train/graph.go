@@ -75,12 +75,12 @@ func (g *Graph) check() error {
 	}
 	for i, node := range g.Inputs {
 		if node == nil {
-			return fmt.Errorf("Inputs[%d] is nil", i)
+			return fmt.Errorf("its Inputs[%d] is nil", i)
 		}
 	}
 	for i, node := range g.Weights {
 		if node == nil || !node.IsVar() || node.Value() == nil {
-			return fmt.Errorf("Weights[%d] is not an input node with a value: make it with WithInit or WithValue", i)
+			return fmt.Errorf("its Weights[%d] is not an input node with a value: make it with WithInit or WithValue", i)
 		}
 		if dtype := node.Dtype(); dtype != tensor.Float32 && dtype != tensor.Float64 {
 			return fmt.Errorf("the weights %s hold %v, not float32 or float64", node.Name(), dtype)

@@ -11,6 +11,7 @@ import (
 
 	"thalweg/autograd"
 	"thalweg/cpu"
+	"thalweg/internal/reference"
 	"thalweg/train"
 	"thalweg/train/run"
 )
@@ -102,6 +103,17 @@ func TestACopiedRunResumesElsewhere(t *testing.T) {
 	refused(t, err, "text.txt")
 	resume(t, copied, train.Settings{Data: &moved})
 	sameRun(t, *whole.Out, copied)
+}
+
+// The folder in testdata is never written again: later releases must go on from it.
+func TestARunOfTheFirstFormatResumes(t *testing.T) {
+	dir := t.TempDir()
+	check(t, os.CopyFS(dir, os.DirFS(filepath.Join("testdata", "format-1"))))
+	contains(t, resume(t, dir, train.Settings{Data: new(filepath.Join("testdata", "text.txt"))}), "Continuing from step 3")
+	// These are what the run came to when it was not stopped.
+	last := rows(t, dir)[6].Metrics
+	reference.Close(t, "loss", last["loss"], 4.4607978, 1e-5)
+	reference.Close(t, "val_loss", last["val_loss"], 4.4907602, 1e-5)
 }
 
 func TestATornCheckpointGivesWayToTheOneBefore(t *testing.T) {

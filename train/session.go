@@ -61,6 +61,7 @@ func (s *Session) Run(ctx context.Context) (run.Summary, error) {
 			return run.Summary{}, err
 		}
 	}
+	s.announceTraining()
 	if s.launch = s.loop.Step; s.launch > 0 {
 		s.console.Printf("Continuing from step %d.", s.launch)
 	}

@@ -9,11 +9,11 @@ package train
 // The tag "in" is the interval that a number must lie in.
 type Settings struct {
 	Model   *string  `toml:"model" group:"Model" arg:"NAME" help:"tinystories-10m (the default) or tinystories-1m."`
-	Layers  *int     `toml:"layers" group:"Model" in:"[1,1024]" help:"Transformer blocks."`
+	Layers  *int     `toml:"layers" group:"Model" in:"[1,128]" help:"Transformer blocks."`
 	Width   *int     `toml:"width" group:"Model" in:"[1,65536]" help:"Width of the residual stream."`
 	Heads   *int     `toml:"heads" group:"Model" in:"[1,65536]" help:"Attention heads; they must divide the width."`
 	Context *int     `toml:"context" group:"Model" in:"[1,1048576]" help:"Tokens in a sequence."`
-	Vocab   *int     `toml:"vocab" group:"Model" in:"[1,16777216]" help:"Size of the vocabulary."`
+	Vocab   *int     `toml:"vocab" group:"Model" in:"[1,4194304]" help:"Size of the vocabulary."`
 	Dropout *float64 `toml:"dropout" group:"Model" in:"[0,1)" help:"Dropout rate."`
 	Init    *string  `toml:"init" group:"Model" arg:"PATH" help:"Start from these weights: a safetensors file, a run or a GPT-2 folder."`
 
@@ -59,8 +59,12 @@ type Settings struct {
 }
 
 // Override returns s with every setting that top gives. Settings of s that top
-// makes pointless go: another budget, or a beta that its optimizer lacks.
+// makes pointless go: another budget, another model's sizes, or a beta that its
+// optimizer lacks.
 func (s Settings) Override(top Settings) Settings {
+	if top.Model != nil && s.Model != nil && *top.Model != *s.Model {
+		s.Layers, s.Width, s.Heads, s.Context, s.Vocab = nil, nil, nil, nil, nil
+	}
 	if top.Steps != nil || top.Tokens != nil || top.Epochs != nil {
 		s.Steps, s.Tokens, s.Epochs = nil, nil, nil
 	}

@@ -49,6 +49,7 @@ func TestBadSettingsAreRefusedBeforeAnythingIsWritten(t *testing.T) {
 		"beta1=-0.1": "--beta1", "beta1=NaN": "--beta1", "beta2=1": "--beta2", "opt=momentum momentum=NaN": "--momentum",
 		"weight-decay=-1": "--weight-decay", "eps=-1": "--eps", "dropout=1": "--dropout", "min-lr=1": "minimum",
 		"batch=0": "--batch", "micro-batch=0": "--micro-batch", "steps=-1": "--steps", "threads=0": "--threads",
+		"batch=1M micro-batch=1M": "the limit is", "layers=1000": "--layers", "layers=16 width=65536": "memory",
 		"heads=3": "heads", "vocab=100": "--vocab", "data=": "--data is empty", "context=100000": "needs 100001",
 		"opt=sgd momentum=0.9": "--momentum has no effect with --opt sgd", "opt=adagrad beta2=0.9": "--beta2", "opt=rmsprop beta1=0.9": "--beta1",
 		"schedule=constant min-lr=0": "--min-lr", "base-batch=8": "--base-batch", "steps=1 tokens=1": "only one",
@@ -142,8 +143,8 @@ func TestAConfigRepeatsItsRun(t *testing.T) {
 }
 
 func TestFlagsWinOverAConfig(t *testing.T) {
-	got := flags(t, "opt=adamw beta1=0.8 weight-decay=0.2 steps=10 warmup=3 min-lr=1e-5").Override(flags(t, "opt=sgd tokens=1M warmup=5% schedule=constant"))
-	if want := flags(t, "opt=sgd weight-decay=0.2 tokens=1M warmup=5% schedule=constant"); !reflect.DeepEqual(got, want) {
+	got := flags(t, "model=a width=8 opt=adamw beta1=0.8 weight-decay=0.2 steps=10 warmup=3 min-lr=1e-5").Override(flags(t, "model=b opt=sgd tokens=1M warmup=5% schedule=constant"))
+	if want := flags(t, "model=b opt=sgd weight-decay=0.2 tokens=1M warmup=5% schedule=constant"); !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v", got)
 	}
 }

@@ -200,13 +200,17 @@ func newRunDir(name string) (string, error) {
 
 // announce prints every resolved setting.
 func (s *Session) announce() {
-	f := s.task.facts()
 	for _, group := range []string{"Model", "Data", "Optimizer", "Schedule", "Budget", "Measuring", "Running"} {
 		if settings := s.Settings.spell(group); settings != "" {
 			s.console.Printf("%-10s %s", strings.ToLower(group), settings)
 		}
 	}
-	s.console.Printf("\n%s\n", strings.TrimRight(f.description, "\n"))
+	s.console.Printf("\n%s\n", strings.TrimRight(s.task.facts().description, "\n"))
+}
+
+// announceTraining says what is about to be trained.
+func (s *Session) announceTraining() {
+	f := s.task.facts()
 	examples := float64(s.schedule.Steps) * float64(*s.Settings.Batch)
 	length := fmt.Sprintf("%s steps", commas(s.schedule.Steps))
 	if f.examples > 0 {

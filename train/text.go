@@ -26,6 +26,7 @@ const (
 	periodicCap = 1 << 16
 	// microTokens is the size of a micro-batch whose activations stay in a CPU's cache.
 	microTokens = 1024
+	microCap    = 1 << 20
 )
 
 // textTask is a GPT that learns to predict text.
@@ -52,9 +53,8 @@ func openText(o *opening) (task, error) {
 			return nil, usage.Errorf("the tokenizer has %d tokens, too many for a vocabulary of %d", tok.Size(), *s.Vocab)
 		}
 	}
-	s.fillShape(o.preset.gpt)
-	t := &textTask{gpt: s.gpt(), seed: uint64(*s.Seed), init: valueOr(s.Init, ""), console: o.console}
-	if err := t.gpt.Validate(); err != nil {
+	t := &textTask{seed: uint64(*s.Seed), init: valueOr(s.Init, ""), console: o.console}
+	if t.gpt, err = s.resolveGPT(o.preset); err != nil {
 		return nil, err
 	}
 
@@ -89,6 +89,17 @@ func openText(o *opening) (task, error) {
 }
 
 func microBatch(gpt models.GPT) int { return max(microTokens/gpt.Context, 1) }
+
+// resolveGPT gives s the preset's sizes where it has none, and checks them.
+func (s *Settings) resolveGPT(p preset) (models.GPT, error) {
+	s.fillShape(p.gpt)
+	gpt := s.gpt()
+	if micro := min(valueOr(s.MicroBatch, 1), *s.Batch); micro*gpt.Context > microCap {
+		return gpt, usage.Errorf("--micro-batch %d is %s tokens at once, and the limit is %s: a batch of any size works in smaller ones",
+			micro, commas(micro*gpt.Context), commas(microCap))
+	}
+	return gpt, gpt.Validate()
+}
 
 // fillShape gives s the sizes of gpt that it lacks.
 func (s *Settings) fillShape(gpt models.GPT) {

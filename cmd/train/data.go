@@ -6,6 +6,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"thalweg/data"
+	"thalweg/internal/usage"
 	"thalweg/train"
 )
 
@@ -37,6 +38,9 @@ type NamedData struct {
 
 func (d *NamedData) settings() (train.Settings, error) {
 	settings, err := d.SettingFlags.settings()
+	if d.Name != "" && settings.Data != nil {
+		return settings, usage.Errorf("give the data as an argument or with --data, not both")
+	}
 	if d.Name != "" {
 		settings.Data = &d.Name
 	}

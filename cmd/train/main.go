@@ -8,8 +8,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"os/signal"
-	"syscall"
 
 	"github.com/alecthomas/kong"
 
@@ -63,25 +61,6 @@ func report(err error, stderr io.Writer) int {
 	}
 	console.New(stderr).Printf("train: %v", err)
 	return status
-}
-
-// interrupt is the cause of a context that a signal ended.
-type interrupt syscall.Signal
-
-func (i interrupt) Error() string { return fmt.Sprintf("stopped by a signal (%v)", syscall.Signal(i)) }
-func (i interrupt) status() int   { return exitSignal + int(i) }
-
-// untilSignal returns a context that SIGINT or SIGTERM ends. A second signal quits at once.
-func untilSignal() context.Context {
-	ctx, cancel := context.WithCancelCause(context.Background())
-	signals := make(chan os.Signal, 2)
-	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
-	go func() {
-		cancel(interrupt((<-signals).(syscall.Signal)))
-		fmt.Fprintln(os.Stderr, "\nStopping. A second signal quits at once, without saving.")
-		os.Exit(interrupt((<-signals).(syscall.Signal)).status())
-	}()
-	return ctx
 }
 
 // environment is what every command runs in.

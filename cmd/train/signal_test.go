@@ -3,6 +3,7 @@
 package main
 
 import (
+	"bufio"
 	"bytes"
 	"errors"
 	"fmt"
@@ -10,6 +11,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -86,6 +88,23 @@ func TestASignalSavesTheRunAndALockKeepsOthersOut(t *testing.T) {
 	}
 }
 
+func TestARunIsSavedThoughItsSignalComesTwiceAndItsReaderHasGone(t *testing.T) {
+	reader, writer, err := os.Pipe()
+	check(t, err)
+	defer writer.Close()
+	dir := t.TempDir()
+	p := prepare(t, "", tiny(dir, endless)...)
+	p.Stderr = writer
+	check(t, p.Start())
+	for lines := bufio.NewScanner(reader); lines.Scan() && !strings.HasPrefix(lines.Text(), "step 0/"); {
+	}
+	check(t, errors.Join(reader.Close(), p.Process.Signal(syscall.SIGINT), p.Process.Signal(syscall.SIGTERM)))
+	_ = p.Wait()
+	if summary := object(t, p.stdout.String(), "status"); summary["status"] != "interrupted" {
+		t.Errorf("got %v", summary)
+	}
+}
+
 func TestASecondSignalQuitsAtOnce(t *testing.T) {
 	// The process cannot end by itself: its standard output is a full pipe that nobody reads.
 	reader, writer, err := os.Pipe()
@@ -103,6 +122,7 @@ func TestASecondSignalQuitsAtOnce(t *testing.T) {
 	await(t, dir, run.MetricsFile)
 	check(t, p.Process.Signal(syscall.SIGTERM))
 	await(t, dir, run.SummaryFile)
+	time.Sleep(2 * echo)
 	check(t, p.Process.Signal(syscall.SIGINT))
 	p.wait(t, 130)
 }

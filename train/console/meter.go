@@ -22,6 +22,7 @@ type Meter struct {
 	started, shown time.Time
 	interval       time.Duration
 	bar            *progressbar.ProgressBar
+	barWidth       int
 }
 
 // Meter prepares to show a job of total units, such as steps. It prints nothing yet.
@@ -59,14 +60,15 @@ func (m *Meter) Show(done int, status string) {
 }
 
 func (m *Meter) draw(done int, line string) {
-	const barWidth, frame = 16, 10 // the frame is the percentage and the bar's ends
+	const lineWidth, frame = 62, 10 // the frame is the percentage and the bar's ends
 	c := m.console
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if m.bar == nil {
+		m.barWidth = min(max(c.columns()-lineWidth-frame, 4), 30)
 		// The bar is one unit longer than the job, since a full one refuses to redraw.
 		m.bar = progressbar.NewOptions(m.total+1, progressbar.OptionSetWriter(c.w),
-			progressbar.OptionSetWidth(barWidth), progressbar.OptionShowDescriptionAtLineEnd(),
+			progressbar.OptionSetWidth(m.barWidth), progressbar.OptionShowDescriptionAtLineEnd(),
 			progressbar.OptionSetPredictTime(false), progressbar.OptionSetElapsedTime(false))
 	}
 	if c.bar != nil && c.bar != m.bar {
@@ -75,7 +77,7 @@ func (m *Meter) draw(done int, line string) {
 	c.bar = m.bar
 	_ = m.bar.Set(done)
 	// A line that wraps cannot be redrawn.
-	m.bar.Describe(fmt.Sprintf("%.*s", max(c.columns()-barWidth-frame, 0), line))
+	m.bar.Describe(fmt.Sprintf("%.*s", max(c.columns()-m.barWidth-frame, 0), line))
 }
 
 // Close takes the bar off the screen.
