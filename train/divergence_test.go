@@ -12,6 +12,7 @@ import (
 	"gorgonia.org/tensor"
 
 	"thalweg/train"
+	"thalweg/train/report"
 	"thalweg/train/run"
 )
 
@@ -66,6 +67,7 @@ func diverge(t *testing.T, s train.Settings, options train.Options) (*train.Dive
 	}
 	var stored map[string]any
 	check(t, json.Unmarshal(read(t, *s.Out, run.SummaryFile), &stored))
+	contains(t, string(read(t, *s.Out, report.File)), d.Tensor, "diverged")
 	logged := rows(t, *s.Out)
 	if stored["status"] != "diverged" || stored["steps"] != float64(d.Step) || stored["tensor"] != d.Tensor || logged[len(logged)-1].Step != d.Step {
 		t.Errorf("%v left %v and %d rows", d, stored, len(logged))

@@ -12,6 +12,7 @@ import (
 	"thalweg/autograd"
 	"thalweg/schedules"
 	"thalweg/train/console"
+	"thalweg/train/report"
 	"thalweg/train/run"
 )
 
@@ -204,6 +205,9 @@ func (s *Session) end(ctx context.Context, stopped error) (run.Summary, error) {
 	summary.Details["out"] = s.folder.Dir()
 	if err := s.folder.WriteSummary(summary); err != nil {
 		return run.Summary{}, err
+	}
+	if err := report.Write(s.folder); err != nil {
+		s.console.Printf("warning: the run is saved, but %s is not: %v", report.File, err)
 	}
 	return summary, stopped
 }
