@@ -17,6 +17,7 @@ import (
 type Adam struct {
 	Beta1, Beta2, Eps float64
 	WeightDecay       float64 // an L2 penalty; [AdamW] decouples it
+	Uncorrected       bool    // m̂ = m and v̂ = v, as in most proofs
 }
 
 // Validate implements [Rule].
@@ -38,6 +39,9 @@ func (r Adam) moments(group *Group, g *autograd.Value) (m, v *autograd.Value) {
 }
 
 func (r Adam) direction(group *Group, m, v *autograd.Value) *autograd.Value {
+	if r.Uncorrected {
+		return precondition(m, v, r.Eps)
+	}
 	mHat := group.Unbias(m, r.Beta1)
 	vHat := group.Unbias(v, r.Beta2)
 	return precondition(mHat, vHat, r.Eps)

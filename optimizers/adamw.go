@@ -12,7 +12,9 @@ type AdamW struct {
 	AMSGrad           bool // use the largest v so far
 }
 
-func (r AdamW) adam() Adam { return Adam{r.Beta1, r.Beta2, r.Eps, r.WeightDecay} }
+func (r AdamW) adam() Adam {
+	return Adam{Beta1: r.Beta1, Beta2: r.Beta2, Eps: r.Eps, WeightDecay: r.WeightDecay}
+}
 
 // Validate implements [Rule].
 func (r AdamW) Validate() error { return r.adam().Validate() }

@@ -10,6 +10,7 @@ import "thalweg/autograd"
 type AMSGrad struct {
 	Beta1, Beta2, Eps float64
 	WeightDecay       float64 // an L2 penalty
+	Uncorrected       bool    // no bias correction, as in the paper
 }
 
 // Validate implements [Rule].

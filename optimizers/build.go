@@ -38,7 +38,11 @@ func buildUpdate(settings Settings, layout *autograd.Layout, weights, gradient *
 		start, end := layout.Span(role, role)
 		for _, place := range groups(settings.Rule, layout, role) {
 			w, g := place.In(weights.Slice(0, start, end)), place.In(gradient.Slice(0, start, end))
-			b.assign(w, settings.Rule.Update(&Group{Role: role, build: b, place: place}, w, g.Mul(clipFactor)))
+			next := settings.Rule.Update(&Group{Role: role, build: b, place: place}, w, g.Mul(clipFactor))
+			if settings.Within != nil {
+				next = settings.Within.Project(next)
+			}
+			b.assign(w, next)
 		}
 	}
 	return b

@@ -16,12 +16,19 @@ type Settings struct {
 	Rule Rule
 	// Clip is the largest norm that the whole gradient may have; 0 is no limit.
 	Clip float64
+	// Within, if not nil, is a set that the weights return to after each update.
+	Within Projection
 }
 
 // Validate refuses hyperparameters that are out of range.
 func (s Settings) Validate() error {
 	if s.Rule == nil {
 		return errors.New("the optimizer's settings have no rule")
+	}
+	if s.Within != nil {
+		if err := s.Within.Validate(); err != nil {
+			return err
+		}
 	}
 	return cmp.Or(s.Rule.Validate(), NonNegative("clip", s.Clip))
 }
