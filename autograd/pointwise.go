@@ -254,8 +254,8 @@ func (x *Value) Log() *Value { return pointwise(Log, x) }
 // Tanh is the hyperbolic tangent of x.
 func (x *Value) Tanh() *Value { return pointwise(Tanh, x) }
 
-// Narrow is x, with leave to keep it in 16 bits on a device of that precision.
-// Operands of matrix products are narrowed without asking.
+// Narrow is x, marked as worth saving rather than computing again, and in 16
+// bits on a device of that precision. Operands of matrix products are narrowed without asking.
 func (x *Value) Narrow() *Value { return pointwise(Narrow, x) }
 
 // Detach is x, with a derivative of zero.

@@ -1,8 +1,6 @@
 package layers
 
 import (
-	"math"
-
 	"gorgonia.org/gorgonia"
 
 	"thalweg/autograd"
@@ -51,14 +49,9 @@ func (b *Builder) LayerNorm(x, gain, bias *gorgonia.Node, epsilon float64) *gorg
 	}, x, gain, bias)
 }
 
-// GELU is the Gaussian error linear unit (Hendrycks and Gimpel, 2016) as GPT-2
-// computes it: x/2 (1 + tanh(sqrt(2/pi) (x + 0.044715 x^3))).
+// GELU is the Gaussian error linear unit in GPT-2's form; see [named.GELU].
 func (b *Builder) GELU(x *gorgonia.Node) *gorgonia.Node {
-	return b.Define("gelu", func(in []*autograd.Value) *autograd.Value {
-		x, slope := in[0].Narrow(), math.Sqrt(2/math.Pi)
-		gate := x.Square().Scale(0.044715 * slope).Shift(slope).Mul(x).Tanh()
-		return gate.Scale(0.5).Shift(0.5).Mul(x)
-	}, x)
+	return b.Define("gelu", func(in []*autograd.Value) *autograd.Value { return named.GELU{}.Apply(in[0]) }, x)
 }
 
 // Dropout zeroes each element of x [batch*time, width] with probability rate, and

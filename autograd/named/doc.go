@@ -1,5 +1,5 @@
 // Package named is the closed list of operations that keep their names through
-// differentiation: attention, normalization, pooling and cross-entropy.
+// differentiation: attention, normalization, pooling, GELU and cross-entropy.
 //
 // Each is defined in primitives, and has a backward pass in primitives that
 // saves less and makes fewer passes than the derived one. A back end may run

@@ -72,6 +72,63 @@ func TestCrossEntropy(t *testing.T) {
 	})
 }
 
+func TestGELU(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		b := newBench(t)
+		x := b.Input(extent(t, "size", 9))
+		want := b.Eval(x.Scale(3))
+		for i, x := range want {
+			want[i] = x / 2 * (1 + math.Tanh(math.Sqrt(2/math.Pi)*(x+0.044715*x*x*x)))
+		}
+		y := named.GELU{}.Apply(x.Scale(3))
+		b.Same("values", b.Eval(y), want, 1e-14)
+		checkDerivatives(b, y, x)
+	})
+}
+
+func TestBatchNorm(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		const epsilon = 0.01
+		b, rows, channels := newBench(t), extent(t, "rows", 4), extent(t, "channels", 4)
+		x, gain, bias := b.Input(2, rows, channels), b.Input(channels), b.Input(channels)
+		y, mean, variance := named.BatchNorm(x, gain, bias, epsilon)
+		byChannel := x.Reshape(2*rows, channels).T()
+		var means, variances []float64
+		for channel := range slices.Chunk(b.Eval(byChannel), 2*rows) {
+			means, variances = append(means, stat.Mean(channel, nil)), append(variances, stat.Moment(2, channel, nil))
+		}
+		want := named.LayerNorm(byChannel, gain.Reshape(channels, 1), bias.Reshape(channels, 1), epsilon).T()
+		b.Same("values", b.Eval(y, mean, variance), slices.Concat(b.Eval(want), means, variances), 1e-13)
+		checkDerivatives(b, y, x, gain, bias)
+	})
+}
+
+func TestMaxPool(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		b, size := newBench(t), extent(t, "size", 3)
+		height, width := size-1+extent(t, "height", 4), size-1+extent(t, "width", 4)
+		x := b.Input(2, height, width, 3)
+		squares := x.Slice(1, 0, height/size*size).Slice(2, 0, width/size*size).Reshape(2, height/size, size, width/size, size, 3)
+		y := named.MaxPool(x, size)
+		b.Same("values", b.Eval(y), b.Eval(squares.MaxOver(2, 4)), 0)
+		weight := b.Input(y.Shape()...)
+		want := autograd.PullBack(squares.MaxOver(2, 4).Reshape(y.Shape()...), weight, x)
+		b.Same("Backward", b.Eval(autograd.PullBack(y, weight, x)...), b.Eval(want...), 0)
+		b.CheckAdjoint([]*autograd.Value{y}, []*autograd.Value{x})
+	})
+}
+
+func TestConvolutionDerivatives(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		side := func(name string) int { return rapid.IntRange(-1, 2).Draw(t, name) }
+		w := autograd.Window{Stride: extent(t, "stride", 3), Top: side("top"), Bottom: side("bottom"), Left: side("left"), Right: side("right")}
+		b, channels := newBench(t), extent(t, "channels", 2)
+		x := b.Input(2, 4+extent(t, "height", 2), 4+extent(t, "width", 2), channels)
+		filters := b.Input(extent(t, "filter height", 3), extent(t, "filter width", 3), channels, 2)
+		checkDerivatives(b, x.Convolve(filters, w), x, filters)
+	})
+}
+
 // plainAttention is the definition in loops. Keep is each weight's factor under dropout.
 func plainAttention(qkv []float64, batch, heads, time, depth int, keep func(sequence, head, query, key int) float64) []float64 {
 	out := make([]float64, batch*time*heads*depth)

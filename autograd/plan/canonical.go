@@ -57,6 +57,9 @@ func (s simplifier) simplify(v *autograd.Value, in []*autograd.Value) *autograd.
 		case autograd.Detach:
 			return in[0]
 		case autograd.Narrow:
+			if !s.Precision.Narrows() && is[autograd.Pointwise](in[0]) {
+				break // nothing to round, but it still asks to be stored
+			}
 			return s.narrow(in[0])
 		case autograd.Add:
 			return add(in[0], in[1])
@@ -124,7 +127,7 @@ func add(x, y *autograd.Value) *autograd.Value {
 	return y.With(base, in[1], in[2])
 }
 
-// isNarrow reports whether v, if stored in a BF16 plan, takes 16 bits.
+// isNarrow reports whether v, if stored in a plan that narrows, takes 16 bits.
 func isNarrow(v *autograd.Value) bool {
 	v = under[autograd.View](v)
 	if named, ok := v.Op().(autograd.Named); ok {
@@ -150,7 +153,7 @@ func (s simplifier) narrow(x *autograd.Value) *autograd.Value {
 
 // images pads after rounding. A convolution and its filter gradient then share one padded copy.
 func (s simplifier) images(x *autograd.Value, w autograd.Window) *autograd.Value {
-	if x = s.narrow(x); s.Precision == autograd.BF16 && !isNarrow(x) {
+	if x = s.narrow(x); s.Precision.Narrows() && !isNarrow(x) {
 		x = x.Narrow()
 	}
 	return w.Padded(x)
