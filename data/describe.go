@@ -8,7 +8,9 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
 
+	"thalweg/data/internal/images"
 	"thalweg/data/internal/progress"
+	"thalweg/data/internal/table"
 )
 
 // A Use is what became of a file.
@@ -19,15 +21,16 @@ const (
 	ForTraining   Use = "training"
 	ForValidation Use = "validation"
 	ForBoth       Use = "training, less a seeded share for validation"
+	ForTest       Use = "test"
 	HeldOut       Use = "held out, not used"
 	PassedOver    Use = "passed over"
 )
 
-// A File is one source of a corpus.
+// A File is one source of a corpus or a data set.
 type File struct {
 	Path  string `json:"path"`
 	Use   Use    `json:"use"`
-	Bytes int64  `json:"bytes"` // of its documents; 0 if it was not read
+	Bytes int64  `json:"bytes"` // of its documents, or as stored; 0 if it was not read
 }
 
 // A fileRecord is a File as the cache keeps it, which is without the folder:
@@ -48,33 +51,75 @@ func (f fileRecord) at(dataRoot, valRoot string) File {
 
 // Describe says in a few lines which file went where, and how large the splits are.
 func (c *Corpus) Describe() string {
-	const listed = 8 // files of each use
 	var out strings.Builder
 	fmt.Fprintf(&out, "data: %s, with a vocabulary of %s\n", c.Name, humanize.Comma(int64(c.Tokenizer.Size())))
-	for _, use := range []Use{ForTraining, ForBoth, ForValidation, HeldOut, PassedOver} {
-		count := 0
-		for _, f := range c.Files {
+	describeFiles(&out, c.Files)
+	fmt.Fprintf(&out, "  training split:   %s\n  validation split: %s\n", c.Train, c.Val)
+	describeNotes(&out, c.Notes)
+	return out.String()
+}
+
+// Describe says in a few lines what an example is, which file went where, and
+// how large the splits are.
+func (d *Dataset) Describe() string {
+	var out strings.Builder
+	unit := "image"
+	if d.Kind == Images {
+		fmt.Fprintf(&out, "data: %s, images of %s\n", d.Name, images.Shape(d.Shape))
+	} else {
+		unit = "row"
+		fmt.Fprintf(&out, "data: %s, a table of %s and the target %q\n", d.Name, count(d.Features(), "feature"), d.Schema.Target())
+	}
+	describeFiles(&out, d.Files)
+	for _, use := range []Use{ForTraining, ForValidation, ForTest} {
+		if e := *d.split(use); e != nil {
+			fmt.Fprintf(&out, "  %-17s %s\n", use+" split:", count(e.Len(), unit))
+		} else if use == ForValidation {
+			out.WriteString("  validation split: none; give one with --val PATH\n")
+		}
+	}
+	if d.Task() == Classify {
+		fmt.Fprintf(&out, "  %d classes: %s\n", len(d.Classes), table.Quote(d.Classes))
+	}
+	describeNotes(&out, d.Notes)
+	return out.String()
+}
+
+func count(n int, unit string) string {
+	return humanize.Comma(int64(n)) + " " + english.PluralWord(n, unit, "")
+}
+
+func describeFiles(out *strings.Builder, files []File) {
+	const listed = 8 // files of each use
+	for _, use := range []Use{ForTraining, ForBoth, ForValidation, ForTest, HeldOut, PassedOver} {
+		n := 0
+		for _, f := range files {
 			if f.Use != use {
 				continue
 			}
-			if count++; count > listed {
+			if n++; n > listed {
 				continue
 			}
-			fmt.Fprintf(&out, "  %s: %s", f.Path, use)
+			fmt.Fprintf(out, "  %s: %s", f.Path, use)
 			if use != HeldOut && use != PassedOver {
-				fmt.Fprintf(&out, " (%s)", progress.Bytes(f.Bytes))
+				fmt.Fprintf(out, " (%s)", progress.Bytes(f.Bytes))
 			}
 			out.WriteByte('\n')
 		}
-		if count > listed {
-			fmt.Fprintf(&out, "  and %d more: %s\n", count-listed, use)
+		if n > listed {
+			fmt.Fprintf(out, "  and %d more: %s\n", n-listed, use)
 		}
 	}
-	fmt.Fprintf(&out, "  training split:   %s\n  validation split: %s\n", c.Train, c.Val)
-	for _, note := range c.Notes {
-		fmt.Fprintf(&out, "  note: %s\n", note)
+}
+
+func describeNotes(out *strings.Builder, notes []string) {
+	const listed = 20
+	for _, note := range notes[:min(len(notes), listed)] {
+		fmt.Fprintf(out, "  note: %s\n", note)
 	}
-	return out.String()
+	if len(notes) > listed {
+		fmt.Fprintf(out, "  and %d more notes\n", len(notes)-listed)
+	}
 }
 
 // String gives the stream's sizes.

@@ -11,6 +11,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"thalweg/data/internal/cache"
+	"thalweg/data/internal/images"
 	"thalweg/data/internal/progress"
 	"thalweg/internal/usage"
 )
@@ -20,11 +21,22 @@ type Inventory struct {
 	Cache    string     `json:"cache"`
 	Sets     []Set      `json:"sets"`
 	Prepared []Prepared `json:"prepared"`
+	Decoded  []Decoded  `json:"decoded"`
+}
+
+// Decoded is images in the cache. Its folder may be deleted at any time.
+type Decoded struct {
+	Name   string `json:"name"` // under which they were first opened
+	Dir    string `json:"dir"`
+	Images int    `json:"images"`
+	Shape  [3]int `json:"shape"`
+	Bytes  int64  `json:"bytes"` // on disk
 }
 
 // A Set is a named data set.
 type Set struct {
 	Name      string `json:"name"`
+	Kind      Kind   `json:"kind"`
 	About     string `json:"about"`
 	Generated bool   `json:"generated"`
 	Bytes     int64  `json:"bytes"`        // to download for all of it
@@ -47,7 +59,7 @@ func List() (Inventory, error) {
 	if err != nil {
 		return Inventory{}, err
 	}
-	inventory := Inventory{Cache: c.Dir, Prepared: []Prepared{}}
+	inventory := Inventory{Cache: c.Dir, Prepared: []Prepared{}, Decoded: []Decoded{}}
 	for _, s := range sets() {
 		inventory.Sets = append(inventory.Sets, s.status(c))
 	}
@@ -58,12 +70,19 @@ func List() (Inventory, error) {
 		}
 	}
 	slices.SortStableFunc(inventory.Prepared, func(a, b Prepared) int { return strings.Compare(a.Name, b.Name) })
+	for _, key := range c.Keys(imagesKind) {
+		dir := c.Path(key)
+		if index, err := images.ReadIndex(dir); err == nil {
+			inventory.Decoded = append(inventory.Decoded, Decoded{index.Name, dir, len(index.Labels), index.Shape, sizeOf(dir)})
+		}
+	}
+	slices.SortStableFunc(inventory.Decoded, func(a, b Decoded) int { return strings.Compare(a.Name, b.Name) })
 	return inventory, nil
 }
 
 func (s *set) status(c *cache.Cache) Set {
-	status := Set{Name: s.name, About: s.about, Generated: s.generated}
-	for _, p := range slices.Concat(s.shards, s.val) {
+	status := Set{Name: s.name, Kind: s.kind, About: s.about, Generated: s.generated}
+	for _, p := range slices.Concat(s.shards, s.val, s.files) {
 		status.Bytes += p.Length
 		if c.Has(p) {
 			status.Cached += p.Length
@@ -100,6 +119,12 @@ func (i Inventory) String() string {
 		fmt.Fprintf(&rows, "%s\t%d\t%s\t%s\t%s\t%s\n", p.Name, p.Vocab,
 			humanize.Comma(p.TrainTokens), humanize.Comma(p.ValTokens), progress.Bytes(p.Bytes), p.Dir)
 	}
+	if len(i.Decoded) > 0 {
+		rows.WriteString("\ndecoded\timages\tshape\tsize\tfolder\n")
+	}
+	for _, d := range i.Decoded {
+		fmt.Fprintf(&rows, "%s\t%s\t%s\t%s\t%s\n", d.Name, humanize.Comma(int64(d.Images)), images.Shape(d.Shape), progress.Bytes(d.Bytes), d.Dir)
+	}
 	var out strings.Builder
 	table := tabwriter.NewWriter(&out, 0, 0, 2, ' ', 0)
 	_, _ = table.Write([]byte(rows.String()))
@@ -120,6 +145,6 @@ func Fetch(ctx context.Context, o Options) (Set, error) {
 		return Set{}, err
 	}
 	needed := slices.DeleteFunc(slices.Clone(s.shards), func(p cache.Part) bool { return p.Offset/bytesPerToken > max(o.Tokens, 0) })
-	err = s.fetch(ctx, c, slices.Concat(needed, s.val))
+	err = s.fetch(ctx, c, slices.Concat(needed, s.val, s.files))
 	return s.status(c), err
 }

@@ -2,12 +2,9 @@ package data
 
 import (
 	"context"
-	"errors"
-	"os"
 	"slices"
 
 	"thalweg/data/internal/source"
-	"thalweg/internal/usage"
 )
 
 // open prepares the named set or the path that the request is for.
@@ -19,18 +16,21 @@ func (r *request) open(ctx context.Context) (*Corpus, error) {
 			return nil, err
 		}
 	}
-	_, missing := os.Lstat(r.Data)
+	if err := expectText(val); err != nil {
+		return nil, err
+	}
 	if r.set = findSet(r.Data); r.set != nil {
-		if missing == nil {
-			r.cache.Notef("%s is the name of a data set; for the path of that name, write ./%[1]s", r.Data)
+		noteShadowedPath(r.cache, r.Data)
+		if r.set.kind != Text {
+			return nil, wrongKind(r.Data, r.set.kind, Text)
 		}
 		return r.openSet(ctx, val)
 	}
-	if errors.Is(missing, os.ErrNotExist) {
-		return nil, usage.Errorf("%q is neither a path nor a named data set (%s)", r.Data, setNames())
-	}
 
-	files, err := source.List(r.Data)
+	files, err := listData(r.Data)
+	if err == nil {
+		err = expectText(files)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -55,7 +55,7 @@ func keepApart(files, val []source.File) (kept []source.File, notes []string) {
 	kept = slices.DeleteFunc(slices.Clone(files), func(f source.File) bool { return slices.ContainsFunc(bySize[f.Size], f.Same) })
 	trains := func(f source.File) bool { return f.Role == source.Train }
 	if slices.ContainsFunc(files, trains) && !slices.ContainsFunc(kept, trains) {
-		return files, []string{"--val names the training text, so the validation loss says nothing about new text"}
+		return files, []string{"--val names the training data, so the validation loss says nothing about new data"}
 	}
 	return kept, nil
 }

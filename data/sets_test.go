@@ -116,8 +116,8 @@ func TestTinyShakespeareHasItsPinnedChecksum(t *testing.T) {
 	defer server.Close()
 	testenv.Isolate(t)
 	t.Setenv("TRAIN_MIRROR", server.URL)
-	named := mustOpen(t, small("tinyshakespeare"))
-	if named.Hash != mustOpen(t, small(file)).Hash || mustOpenAll(t, "tinyshakespeare", named.Tokenizer).Len() != named.Val.Len() {
+	named := mustOpen(t, small("shakespeare"))
+	if named.Hash != mustOpen(t, small(file)).Hash || mustOpenAll(t, "shakespeare", named.Tokenizer).Len() != named.Val.Len() {
 		t.Error("the download differs from the file")
 	}
 }

@@ -21,6 +21,8 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
+
+	"thalweg/data/internal/progress"
 )
 
 // A Cache is a folder of entries, and the way to download into it.
@@ -49,7 +51,9 @@ func FromEnvironment(offline bool, log io.Writer) (*Cache, error) {
 }
 
 // Notef writes one line to the log.
-func (c *Cache) Notef(format string, args ...any) { _, _ = fmt.Fprintf(c.Log, format+"\n", args...) }
+func (c *Cache) Notef(format string, args ...any) {
+	_, _ = fmt.Fprintln(c.Log, progress.Printable(fmt.Sprintf(format, args...)))
+}
 
 // Key names an entry of the given kind after everything that its contents depend on.
 func Key(kind string, parts ...any) string {

@@ -6,7 +6,9 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strings"
 	"time"
+	"unicode"
 
 	"github.com/dustin/go-humanize"
 	"github.com/schollz/progressbar/v3"
@@ -29,6 +31,7 @@ type Meter struct {
 
 // Start shows that the work has begun.
 func Start(out io.Writer, label string, total int64) *Meter {
+	label = Printable(label)
 	m := &Meter{out: out, label: label, total: max(total, 1), lastLine: time.Now()}
 	if file, ok := out.(*os.File); ok && term.IsTerminal(int(file.Fd())) {
 		m.bar = progressbar.NewOptions64(m.total,
@@ -71,6 +74,16 @@ func (m *Meter) Stop() {
 	if m.bar != nil {
 		_ = m.bar.Finish()
 	}
+}
+
+// Printable replaces the characters that a terminal would obey and not show.
+func Printable(s string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) {
+			return unicode.ReplacementChar
+		}
+		return r
+	}, s)
 }
 
 // Bytes writes a size as people read it, such as "2.2 GB".

@@ -2,6 +2,7 @@ package source
 
 import (
 	"archive/tar"
+	"bufio"
 	"context"
 	"errors"
 	"io"
@@ -20,7 +21,7 @@ import (
 func Expand(ctx context.Context, files []File, scratch string) ([]File, error) {
 	var expanded []File
 	for _, f := range files {
-		if f.Role == Ignored || (f.Ext() != ".tar" && f.Ext() != ".tgz") {
+		if !f.isArchive() {
 			expanded = append(expanded, f)
 			continue
 		}
@@ -35,6 +36,43 @@ func Expand(ctx context.Context, files []File, scratch string) ([]File, error) {
 		expanded = append(expanded, placeBelow(f, members)...)
 	}
 	return expanded, nil
+}
+
+func (f File) isArchive() bool { return f.Role != Ignored && (f.Ext() == ".tar" || f.Ext() == ".tgz") }
+
+// Glance returns the name, the extension and the first n bytes of the file or,
+// if it is an archive, of its first member that holds data.
+func (f File) Glance(n int64) (name, ext, head string, err error) {
+	if !f.isArchive() {
+		head, err = f.Head(n)
+		return f.Path(), f.Ext(), head, err
+	}
+	in, err := f.Open()
+	if err != nil {
+		return "", "", "", err
+	}
+	defer in.Close()
+	for archive := tar.NewReader(in); ; {
+		header, err := archive.Next()
+		if errors.Is(err, io.EOF) {
+			return f.Path(), "", "", nil
+		} else if err != nil {
+			return "", "", "", f.Damaged(err)
+		}
+		member := File{Root: f.Path(), Name: path.Clean(header.Name)}
+		if header.Typeflag != tar.TypeReg || RoleOf(member.Name) == Ignored {
+			continue
+		}
+		var content []byte
+		unpacked, err := gunzip(bufio.NewReader(archive))
+		if err == nil {
+			content, err = io.ReadAll(io.LimitReader(unpacked, n))
+		}
+		if err != nil {
+			return "", "", "", f.Damaged(err)
+		}
+		return member.Path(), member.Ext(), string(content), nil
+	}
 }
 
 func unpack(ctx context.Context, archive File, store *os.File) ([]File, error) {
@@ -62,7 +100,7 @@ func unpack(ctx context.Context, archive File, store *os.File) ([]File, error) {
 			return nil, usage.Errorf("%s: the member %q points outside the archive", archive.Path(), header.Name)
 		case header.Typeflag == tar.TypeDir || header.Typeflag == tar.TypeXGlobalHeader:
 			continue
-		case header.Typeflag != tar.TypeReg && roleOf(name) != Ignored:
+		case header.Typeflag != tar.TypeReg && RoleOf(name) != Ignored:
 			return nil, usage.Errorf("%s: the member %q is a link or a special file; pack it with tar --dereference --hard-dereference", archive.Path(), header.Name)
 		}
 		size, err := io.Copy(store, reader)
@@ -94,10 +132,11 @@ func placeBelow(archive File, members []File) []File {
 	}
 	for i := range members {
 		m := &members[i]
-		role := roleOf(m.Name)
+		role := RoleOf(m.Name)
 		if role != Ignored {
-			role = roleOf(path.Join(strings.Split(m.Name, "/")[wrappers:]...))
+			role = RoleOf(path.Join(strings.Split(m.Name, "/")[wrappers:]...))
 		}
+		m.wrappers = wrappers
 		m.Root, m.Name, m.Role = archive.Root, path.Join(archive.Name, m.Name), max(archive.Role, role)
 	}
 	return members
@@ -107,7 +146,7 @@ func placeBelow(archive File, members []File) []File {
 func commonDepth(members []File) int {
 	var common []string
 	for _, m := range members {
-		if roleOf(m.Name) == Ignored {
+		if RoleOf(m.Name) == Ignored {
 			continue
 		}
 		elements := strings.Split(m.Name, "/")

@@ -25,8 +25,8 @@ var rolePatterns = [...][]string{
 	},
 }
 
-// roleOf judges a slash-separated name by each of its elements.
-func roleOf(name string) Role {
+// RoleOf judges a slash-separated name by each of its elements.
+func RoleOf(name string) Role {
 	role := Train
 	for element := range strings.SplitSeq(name, "/") {
 		element = plainName(element)
@@ -39,6 +39,15 @@ func roleOf(name string) Role {
 		}
 	}
 	return role
+}
+
+// RoleWithoutFolder judges a file as if the name of its own folder said nothing.
+func (f File) RoleWithoutFolder() Role {
+	elements := strings.Split(f.Name, "/")[f.wrappers:]
+	if n := len(elements); n > 1 {
+		elements[n-2] = ""
+	}
+	return RoleOf(strings.Join(elements, "/"))
 }
 
 func plainName(name string) string { return strings.TrimSuffix(strings.ToLower(name), ".gz") }

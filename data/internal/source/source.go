@@ -24,9 +24,10 @@ type File struct {
 	Role Role
 	Size int64 // as stored
 
-	disk   string // the file that holds the bytes, from offset on
-	offset int64
-	info   fs.FileInfo // nil inside an archive
+	wrappers int    // leading folders of Name that say nothing of its role
+	disk     string // the file that holds the bytes, from offset on
+	offset   int64
+	info     fs.FileInfo // nil inside an archive
 }
 
 // Path returns the file's name for messages.
@@ -51,7 +52,7 @@ func List(root string) ([]File, error) {
 }
 
 func walk(root, name string, parents []fs.FileInfo, files *[]File) error {
-	f := File{Root: root, Name: name, Role: roleOf(name)}
+	f := File{Root: root, Name: name, Role: RoleOf(name)}
 	if f.Role == Ignored {
 		*files = append(*files, f)
 		return nil
@@ -96,12 +97,16 @@ func (f File) Open() (*Reader, error) {
 		return nil, usage.Errorf("cannot read data: %w", err)
 	}
 	r := &Reader{file: file, stored: io.NewSectionReader(file, f.offset, f.Size)}
-	buffered := bufio.NewReaderSize(r.stored, int(min(f.Size, 64<<10)))
-	r.Reader = buffered
-	if magic, _ := buffered.Peek(2); string(magic) == "\x1f\x8b" {
-		if r.Reader, err = gzip.NewReader(buffered); err != nil {
-			return nil, errors.Join(f.Damaged(err), file.Close())
-		}
+	if r.Reader, err = gunzip(bufio.NewReaderSize(r.stored, int(min(f.Size, 64<<10)))); err != nil {
+		return nil, errors.Join(f.Damaged(err), file.Close())
+	}
+	return r, nil
+}
+
+// gunzip unpacks r if it is gzipped.
+func gunzip(r *bufio.Reader) (io.Reader, error) {
+	if magic, _ := r.Peek(2); string(magic) == "\x1f\x8b" {
+		return gzip.NewReader(r)
 	}
 	return r, nil
 }
@@ -118,4 +123,18 @@ func (r *Reader) Close() error { return r.file.Close() }
 // Damaged explains an error in reading the file.
 func (f File) Damaged(err error) error {
 	return usage.Errorf("%s is damaged or cut short: %w", f.Path(), err)
+}
+
+// Head returns the first n bytes of the file's contents, or all of fewer.
+func (f File) Head(n int64) (string, error) {
+	in, err := f.Open()
+	if err != nil {
+		return "", err
+	}
+	defer in.Close()
+	head, err := io.ReadAll(io.LimitReader(in, n))
+	if err != nil {
+		return "", f.Damaged(err)
+	}
+	return string(head), nil
 }

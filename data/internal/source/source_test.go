@@ -10,7 +10,7 @@ func TestRoles(t *testing.T) {
 		Ignored:    {"README", "Readme.md", "test/README.txt", "LICENSE", "adult.names", "batches.meta.txt", ".DS_Store", ".git/config", "__MACOSX/a.txt", "x/._a.txt"},
 	} {
 		for _, name := range names {
-			if got := roleOf(name); got != want {
+			if got := RoleOf(name); got != want {
 				t.Errorf("%q has role %d, want %d", name, got, want)
 			}
 		}

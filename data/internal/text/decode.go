@@ -18,8 +18,8 @@ type SyntaxError struct {
 
 func (e *SyntaxError) Error() string { return fmt.Sprintf("%d: %s", e.Line, e.Reason) }
 
-// decode returns the text of r as valid UTF-8 whose lines end in "\n".
-func decode(r io.Reader) io.Reader {
+// Decode returns the text of r as valid UTF-8 whose lines end in "\n".
+func Decode(r io.Reader) io.Reader {
 	return transform.NewReader(r, transform.Chain(unicode.BOMOverride(transform.Nop), new(cleaner)))
 }
 

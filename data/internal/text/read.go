@@ -41,7 +41,7 @@ func (r *Reader) Read(in io.Reader, ext string, sink Sink) error {
 		r.buffer = make([]byte, 4*pieceSize)
 		r.head = *bufio.NewReaderSize(nil, peekSize)
 	}
-	r.head.Reset(decode(in))
+	r.head.Reset(Decode(in))
 	head, _ := r.head.Peek(peekSize) // the decoder repeats its error
 	first, _, _ := bytes.Cut(bytes.TrimSpace(head), []byte("\n"))
 

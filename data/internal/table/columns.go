@@ -1,0 +1,278 @@
+package table
+
+import (
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"thalweg/internal/usage"
+)
+
+// A Role is what becomes of a CSV column.
+type Role string
+
+// The roles of a column.
+const (
+	Number   Role = "number"
+	Category Role = "category"
+	Label    Role = "target"
+	Unused   Role = "unused"
+)
+
+// A Column is how one column of a CSV file is read.
+type Column struct {
+	Name string `json:"name"`
+	Role Role   `json:"role"`
+	// Categories have a feature each. The empty one stands for a missing value.
+	Categories []string `json:"categories,omitempty"`
+	// Mean replaces a missing number. With Flagged, a second feature marks those rows.
+	Mean    float64 `json:"mean,omitempty"`
+	Flagged bool    `json:"flagged,omitempty"`
+}
+
+func (c Column) width() int {
+	switch {
+	case c.Role == Number && c.Flagged:
+		return 2
+	case c.Role == Number:
+		return 1
+	}
+	return len(c.Categories)
+}
+
+// names gives every column a name of its own. One without is named by its number.
+func (f *File) names() []string {
+	names, seen := make([]string, len(f.columns)), map[string]bool{}
+	for j := range names {
+		if names[j] = strconv.Itoa(j + 1); f.header != nil && f.header[j] != "" {
+			names[j] = strings.Clone(f.header[j])
+		}
+		for seen[names[j]] {
+			names[j] += "'"
+		}
+		seen[names[j]] = true
+	}
+	return names
+}
+
+// find returns the column with a name, or else with a number counted from 1.
+func (s *Schema) find(name string) (int, error) {
+	names := s.Names()
+	j := slices.Index(names, name)
+	if j < 0 {
+		j = slices.IndexFunc(names, func(n string) bool { return strings.EqualFold(n, name) })
+	}
+	if number, err := strconv.Atoi(name); j < 0 && err == nil && number <= len(names) {
+		j = number - 1
+	}
+	if j < 0 {
+		return 0, usage.Errorf("there is no column %q; give a number from 1 to %d, or one of %s", name, len(names), Quote(names))
+	}
+	return j, nil
+}
+
+// align returns the file's columns in the schema's order: by name if both have
+// names, and else by position.
+func (s *Schema) align(f *File) ([]cells, error) {
+	if f.header == nil || !s.Named {
+		if len(f.columns) != len(s.Columns) {
+			return nil, usage.Errorf("%s has %d columns, but the training data has %d", f.Path, len(f.columns), len(s.Columns))
+		}
+		return f.columns, nil
+	}
+	places := map[string]int{}
+	for j, name := range f.names() {
+		places[name] = j
+	}
+	aligned := make([]cells, len(s.Columns))
+	for j, c := range s.Columns {
+		if place, ok := places[c.Name]; ok {
+			aligned[j] = f.columns[place]
+		} else if c.Role != Unused {
+			return nil, usage.Errorf("%s lacks the column %q of the training data; it has %s", f.Path, c.Name, Quote(f.names()))
+		}
+	}
+	return aligned, nil
+}
+
+// A sheet is a part whose columns are aligned, less the rows without a target.
+type sheet struct {
+	Part
+	cells []cells
+}
+
+func (s *Schema) sheets(parts []Part) (sheets []sheet, rows int, err error) {
+	for _, p := range parts {
+		aligned, err := s.align(p.File)
+		if err != nil {
+			return nil, 0, err
+		}
+		targets := aligned[s.target()].text
+		p.Rows = slices.DeleteFunc(slices.Clone(p.Rows), func(row int) bool { return isMissing(targets[row]) })
+		sheets, rows = append(sheets, sheet{p, aligned}), rows+len(p.Rows)
+	}
+	if rows == 0 {
+		return nil, 0, usage.Errorf("%s has no row with a value in the target column %q", parts[0].Path, s.Target())
+	}
+	return sheets, rows, nil
+}
+
+func (s *Schema) learnCSV(train []Part, o Options) (notes []string, err error) {
+	first := train[0].File
+	names := first.names()
+	if s.Named = first.header != nil; !s.Named && len(o.Names) == len(names) {
+		names, s.Named = o.Names, true
+	}
+	for _, name := range names {
+		s.Columns = append(s.Columns, Column{Name: name})
+	}
+	target := len(names) - 1
+	if o.Target != "" {
+		if target, err = s.find(o.Target); err != nil {
+			return nil, fmt.Errorf("--target: %s: %w", first.Path, err)
+		}
+	}
+	s.Columns[target].Role = Label
+	sheets, _, err := s.sheets(train)
+	if err != nil {
+		return nil, err
+	}
+	for j := range s.Columns {
+		c := &s.Columns[j]
+		if j == 0 && j != target && first.header != nil && first.header[0] == "" {
+			c.Role = Unused
+			notes = append(notes, "the first column has no name, so it is taken for row numbers and not used")
+		} else if j != target {
+			if note := c.learn(sheets, j); note != "" {
+				notes = append(notes, fmt.Sprintf("column %q %s", c.Name, note))
+			}
+		}
+		s.Width += c.width()
+	}
+	s.Sparse = s.Width > 256+16*len(s.Columns)
+	return notes, nil
+}
+
+func (c *Column) learn(sheets []sheet, j int) (note string) {
+	var numbers, words, missing int
+	for _, sh := range sheets {
+		for _, row := range sh.Rows {
+			if value := sh.cells[j].numbers[row]; !math.IsNaN(value) {
+				numbers++
+				c.Mean += value/float64(numbers) - c.Mean/float64(numbers)
+			} else if isMissing(sh.cells[j].text[row]) {
+				missing++
+			} else {
+				words++
+			}
+		}
+	}
+	if numbers+words == 0 {
+		c.Role = Unused
+		return "is empty, and is not used"
+	}
+	// A few words among numbers are slips, which Encode reports with their line.
+	if numbers > words && words <= max(1, numbers/20) {
+		if c.Role, c.Flagged = Number, missing > 0; c.Flagged {
+			return fmt.Sprintf("lacks %d of its numbers: the mean stands in, and one more feature marks those rows", missing)
+		}
+		return ""
+	}
+
+	seen := map[string]bool{}
+	for _, sh := range sheets {
+		for _, row := range sh.Rows {
+			if name := categoryOf(sh.cells[j].text[row]); !seen[name] {
+				seen[strings.Clone(name)] = true
+			}
+		}
+	}
+	if c.Mean = 0; len(seen) > 20 && 2*len(seen) > numbers+words {
+		c.Role = Unused
+		return fmt.Sprintf("is text that seldom repeats (%d values in %d rows), and is not used", len(seen), numbers+words)
+	}
+	if c.Role, c.Categories = Category, slices.Sorted(maps.Keys(seen)); numbers > words {
+		return fmt.Sprintf("mixes numbers and text, so it is read as %d categories", len(seen))
+	}
+	return ""
+}
+
+func categoryOf(cell string) string {
+	if isMissing(cell) {
+		return ""
+	}
+	return cell
+}
+
+func (s *Schema) encodeCSV(parts []Part, raw string) (*Rows, error) {
+	sheets, rows, err := s.sheets(parts)
+	if err != nil {
+		return nil, err
+	}
+	rawColumn := -1
+	if raw != "" {
+		if rawColumn, err = s.find(raw); err != nil {
+			return nil, err
+		}
+	}
+	places := make([]map[string]int, len(s.Columns))
+	for j, c := range s.Columns {
+		places[j] = make(map[string]int, len(c.Categories))
+		for place, name := range c.Categories {
+			places[j][name] = place
+		}
+	}
+
+	out := &Rows{X: newMatrix(rows, s.Width, rows*len(s.Columns), s.Sparse), Targets: make([]Target, 0, rows)}
+	unseen := make([]int, len(s.Columns))
+	for _, sh := range sheets {
+		if rawColumn >= 0 && sh.cells[rawColumn].text == nil {
+			return nil, usage.Errorf("%s lacks the column %q", sh.Path, raw)
+		}
+		for _, row := range sh.Rows {
+			feature := 0
+			for j := range s.Columns {
+				c, cells := &s.Columns[j], &sh.cells[j]
+				switch c.Role {
+				case Label:
+					out.Targets = append(out.Targets, Target{cells.text[row], cells.numbers[row], sh.File, row})
+				case Category:
+					if place, ok := places[j][categoryOf(cells.text[row])]; ok {
+						out.X.put(feature+place, 1)
+					} else {
+						unseen[j]++
+					}
+				case Number:
+					if !math.IsNaN(cells.numbers[row]) {
+						out.X.put(feature, cells.numbers[row])
+					} else if !isMissing(cells.text[row]) {
+						return nil, sh.errorf(sh.lines[row], "column %q: %.40q is not a number; leave the cell empty if the value is missing", c.Name, cells.text[row])
+					} else if out.X.put(feature, c.Mean); c.Flagged {
+						out.X.put(feature+1, 1)
+					} else {
+						unseen[j]++
+					}
+				}
+				feature += c.width()
+			}
+			if out.X.endRow(); rawColumn >= 0 {
+				out.Raw = append(out.Raw, strings.Clone(sh.cells[rawColumn].text[row]))
+			}
+		}
+	}
+
+	if dropped := countRows(parts) - rows; dropped > 0 {
+		out.notef("rows without a value for the target %q are left out (%d of them)", s.Target(), dropped)
+	}
+	for j, c := range s.Columns {
+		if unseen[j] > 0 && c.Role == Number {
+			out.notef("column %q lacks %d of its numbers: the training mean stands in", c.Name, unseen[j])
+		} else if unseen[j] > 0 {
+			out.notef("column %q has a category unseen in training in %d of %d rows, which count as none of its categories", c.Name, unseen[j], rows)
+		}
+	}
+	return out, nil
+}
