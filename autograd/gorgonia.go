@@ -27,7 +27,7 @@ func LowerWithKeys(keys *Value, inputs map[*gorgonia.Node]*Value, outputs ...*go
 	if err != nil {
 		return nil, fmt.Errorf("lower: %w", err)
 	}
-	l := &lowering{values: map[*gorgonia.Node]*Value{}, keys: keys}
+	l := &lowering{values: map[*gorgonia.Node]*Value{}, joint: map[jointDefinition][]*Value{}, keys: keys}
 	for _, node := range nodes {
 		value := inputs[node]
 		if value == nil {
@@ -82,6 +82,7 @@ func neededNodes(inputs map[*gorgonia.Node]*Value, outputs []*gorgonia.Node) ([]
 
 type lowering struct {
 	values   map[*gorgonia.Node]*Value
+	joint    map[jointDefinition][]*Value
 	keys     *Value
 	dropouts int
 }
@@ -100,7 +101,13 @@ func (l *lowering) lower(node *gorgonia.Node) *Value {
 	case nil:
 		return lowerConstant(node)
 	case *definedOp:
-		return op.define(in)
+		if op.siblings == nil {
+			return op.define(in)
+		}
+		if l.joint[op.siblings] == nil {
+			l.joint[op.siblings] = (*op.siblings)(in)
+		}
+		return l.joint[op.siblings][op.index]
 	}
 	// Gorgonia adds and drops axes of extent 1 freely, and the node knows which.
 	return l.lowerBuiltIn(node, in).Reshape(node.Shape()...)

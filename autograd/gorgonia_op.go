@@ -57,6 +57,29 @@ func Apply(name string, define func(in []*Value) *Value, operands ...*gorgonia.N
 	return node, nil
 }
 
+// ApplyAll is [Apply] for a definition with several results, which [Lower]
+// computes together. It adds a node for each of the first n.
+func ApplyAll(name string, n int, define func(in []*Value) []*Value, operands ...*gorgonia.Node) ([]*gorgonia.Node, error) {
+	nodes := make([]*gorgonia.Node, n)
+	for i := range nodes {
+		node, err := Apply(name, func(in []*Value) *Value {
+			if results := define(in); len(results) >= n {
+				return results[i]
+			}
+			return Invalid("the definition has fewer than %d results", n)
+		}, operands...)
+		if err != nil {
+			return nil, err
+		}
+		op := node.Op().(*definedOp)
+		nodes[i], op.siblings, op.index = node, &define, i
+	}
+	return nodes, nil
+}
+
+// jointDefinition is shared by the ops of one [ApplyAll].
+type jointDefinition = *func(in []*Value) []*Value
+
 // sameNode allows for Gorgonia's copying a constant when it first enters a graph.
 func sameNode(got, want *gorgonia.Node) bool {
 	if got == want || want.Graph() != nil || got.Value() == nil {
@@ -77,6 +100,9 @@ type definedOp struct {
 	result *Value    // define(stand)
 	types  []hm.Type // of the operands, then of the result
 	dtype  tensor.Dtype
+
+	siblings jointDefinition // nil unless the op is one of several results
+	index    int
 }
 
 func newDefinedOp(name string, define func([]*Value) *Value, operands []*gorgonia.Node) (*definedOp, error) {

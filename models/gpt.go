@@ -9,7 +9,6 @@ import (
 	"gorgonia.org/tensor"
 
 	"thalweg/autograd"
-	"thalweg/autograd/layers"
 	"thalweg/autograd/named"
 	"thalweg/internal/usage"
 )
@@ -34,20 +33,10 @@ func TinyStories1M() GPT { return GPT{Layers: 3, Width: 128, Heads: 2, Context: 
 
 // Validate reports a size or a rate that makes no model, as a usage error.
 func (m GPT) Validate() error {
-	// The limits keep every size far from overflow, and every index exact in a float32.
-	for _, size := range []struct {
-		name         string
-		value, limit int
-	}{
-		{"layers", m.Layers, 1 << 10},
-		{"width", m.Width, 1 << 16},
-		{"heads", m.Heads, 1 << 16},
-		{"context", m.Context, 1 << 20},
-		{"vocab", m.Vocab, 1 << 22},
-	} {
-		if size.value < 1 || size.value > size.limit {
-			return usage.Errorf("%s is %d, and must be from 1 to %d", size.name, size.value, size.limit)
-		}
+	err := checkSizes(size{"layers", m.Layers, 1, 1 << 10}, size{"width", m.Width, 1, 1 << 16}, size{"heads", m.Heads, 1, 1 << 16},
+		size{"context", m.Context, 1, 1 << 20}, size{"vocab", m.Vocab, 1, 1 << 22})
+	if err != nil {
+		return err
 	}
 	if m.Width%m.Heads != 0 {
 		return usage.Errorf("width %d does not split into %d heads: make width a multiple of heads", m.Width, m.Heads)
@@ -109,8 +98,8 @@ func (m GPT) Initialize(p autograd.Parameter, seed uint64, dst *tensor.Dense) {
 // [batch, context], and its logits are [batch*context, vocab]. A negative target
 // is ignored: it counts as 0 in a mean over all positions.
 func (m GPT) Graph(batch int, training bool) (*Graph, error) {
-	if batch < 1 {
-		return nil, usage.Errorf("batch is %d, and must be at least 1", batch)
+	if err := checkBatch(batch); err != nil {
+		return nil, err
 	}
 	net, err := m.newNetwork()
 	if err != nil {
@@ -133,9 +122,8 @@ func (m GPT) Graph(batch int, training bool) (*Graph, error) {
 
 // gptNetwork is a GPT's graph under construction.
 type gptNetwork struct {
-	*layers.Builder
+	*network
 	blocks  int
-	weights map[string]*gorgonia.Node
 	dropout float64
 	keys    *gorgonia.Node
 }
@@ -144,11 +132,7 @@ func (m GPT) newNetwork() (*gptNetwork, error) {
 	if err := m.Validate(); err != nil {
 		return nil, err
 	}
-	net := &gptNetwork{Builder: layers.NewBuilder(gorgonia.NewGraph()), blocks: m.Layers, weights: map[string]*gorgonia.Node{}}
-	for _, p := range m.Parameters() {
-		net.weights[p.Name] = net.Input(p.Name, autograd.Float, p.Shape...)
-	}
-	return net, nil
+	return &gptNetwork{network: newNetwork(m), blocks: m.Layers}, nil
 }
 
 // logits is the architecture. Positions holds the embeddings of the tokens' places.

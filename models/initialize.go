@@ -19,12 +19,29 @@ var quantiles = sync.OnceValue(func() *[1 << 16]float32 {
 	return &table
 })
 
-// fillNormal draws from a normal distribution, in a stream of its own for each
-// seed and name. Both precisions get the same numbers.
-func fillNormal(dst *tensor.Dense, mean, deviation float64, seed uint64, name string) {
+// sourceFor is a stream of its own for each seed and name.
+func sourceFor(seed uint64, name string) *rand.PCG {
 	stream := fnv.New64a()
 	stream.Write([]byte(name))
-	source := rand.NewPCG(seed, stream.Sum64())
+	return rand.NewPCG(seed, stream.Sum64())
+}
+
+// fillLikePyTorch is the default of PyTorch's linear layers and convolutions,
+// for weights and biases alike: uniform within 1/sqrt(inputs) of 0.
+func fillLikePyTorch(dst *tensor.Dense, inputs int, seed uint64, name string) {
+	random, bound, wide := rand.New(sourceFor(seed, name)), float32(1/math.Sqrt(float64(inputs))), dst.Dtype() == tensor.Float64
+	for i := range dst.Size() {
+		if x := bound * (2*random.Float32() - 1); wide {
+			dst.SetF64(i, float64(x))
+		} else {
+			dst.SetF32(i, x)
+		}
+	}
+}
+
+// fillNormal draws from a normal distribution. Both precisions get the same numbers.
+func fillNormal(dst *tensor.Dense, mean, deviation float64, seed uint64, name string) {
+	source := sourceFor(seed, name)
 	if dst.Dtype() == tensor.Float64 {
 		drawNormal(dst.Float64s(), float32(mean), float32(deviation), source)
 	} else {

@@ -21,6 +21,24 @@ type Model interface {
 	Graph(batch int, training bool) (*Graph, error)
 }
 
+// Stateful is a model that also keeps running statistics, as batch norm does.
+// Its examples affect each other in training, so a batch cannot be split.
+type Stateful interface {
+	Model
+	// State lists the statistics. They lie end to end in one vector, in this order.
+	State() []Statistic
+}
+
+// Statistic is a running average of something that training batches measure.
+type Statistic struct {
+	Name    string
+	Size    int
+	Initial float64
+}
+
+// StatisticShare is the weight of a step's measurement in a running average, as in PyTorch.
+const StatisticShare = 0.1
+
 // Graph names the nodes of a model's Gorgonia graph that training needs.
 type Graph struct {
 	// Weights has an input node for each parameter, by name.
@@ -34,23 +52,34 @@ type Graph struct {
 	Loss *gorgonia.Node
 	// Logits has a row of scores for each prediction. It may be nil.
 	Logits *gorgonia.Node
+	// A [Stateful] model measures its statistics in training, and otherwise reads
+	// their running averages from the input State. Each is one vector, or nil.
+	Measured, State *gorgonia.Node
 }
 
 // Lowered is a [Graph] in primitives.
 type Lowered struct {
 	// Weights are the values to differentiate by, in the order of the layout's slots.
-	Weights      []*autograd.Value
-	Inputs       []*autograd.Variable
-	Keys         *autograd.Variable
-	Loss, Logits *autograd.Value
+	Weights                []*autograd.Value
+	Inputs                 []*autograd.Variable
+	Keys                   *autograd.Variable
+	Loss, Logits, Measured *autograd.Value
 }
 
 // Lower binds the weights to their slots in a flat vector, and declares a
 // variable for each input.
 func (g *Graph) Lower(layout *autograd.Layout, weights *autograd.Value) (*Lowered, error) {
+	return g.LowerWithState(layout, weights, nil)
+}
+
+// LowerWithState is [Graph.Lower] for a graph that may read running statistics.
+func (g *Graph) LowerWithState(layout *autograd.Layout, weights, state *autograd.Value) (*Lowered, error) {
 	bound, slots, err := bindWeights(g.Weights, layout, weights)
 	if err != nil {
 		return nil, err
+	}
+	if g.State != nil {
+		bound[g.State] = state
 	}
 	lowered := &Lowered{Weights: slots}
 	for _, input := range g.Inputs {
@@ -61,16 +90,19 @@ func (g *Graph) Lower(layout *autograd.Layout, weights *autograd.Value) (*Lowere
 		lowered.Keys = bound.declare(g.Keys)
 		keys = lowered.Keys.Value()
 	}
-	outputs := []*gorgonia.Node{g.Loss}
+	outputs, results := []*gorgonia.Node{g.Loss}, []**autograd.Value{&lowered.Loss}
 	if g.Logits != nil {
-		outputs = append(outputs, g.Logits)
+		outputs, results = append(outputs, g.Logits), append(results, &lowered.Logits)
+	}
+	if g.Measured != nil {
+		outputs, results = append(outputs, g.Measured), append(results, &lowered.Measured)
 	}
 	values, err := autograd.LowerWithKeys(keys, bound, outputs...)
 	if err != nil {
 		return nil, err
 	}
-	if lowered.Loss = values[0]; g.Logits != nil {
-		lowered.Logits = values[1]
+	for i, result := range results {
+		*result = values[i]
 	}
 	return lowered, nil
 }

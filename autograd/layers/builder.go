@@ -36,6 +36,17 @@ func (b *Builder) Define(name string, formula func(in []*autograd.Value) *autogr
 	return node
 }
 
+// DefineAll adds a layer with n results, as [autograd.ApplyAll] does.
+func (b *Builder) DefineAll(name string, n int, formula func(in []*autograd.Value) []*autograd.Value, operands ...*gorgonia.Node) (nodes []*gorgonia.Node) {
+	if b.err == nil {
+		nodes, b.err = autograd.ApplyAll(name, n, formula, operands...)
+	}
+	if b.err != nil {
+		return make([]*gorgonia.Node, n)
+	}
+	return nodes
+}
+
 // nextSalt sets a layer's random numbers apart from those of every other layer.
 func (b *Builder) nextSalt() float64 {
 	b.sites++

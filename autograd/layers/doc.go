@@ -6,6 +6,6 @@
 // Gorgonia's own machines, beside Gorgonia's own ops.
 //
 // Activations are matrices with a row for each token, [batch*time, width], which
-// is the shape that the compiler fuses best. Layers run in the order in which
-// they are added.
+// is the shape that the compiler fuses best. Images are [count, height, width,
+// channels]. Layers run in the order in which they are added.
 package layers

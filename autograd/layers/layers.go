@@ -42,6 +42,18 @@ func (b *Builder) Linear(x, weight, bias *gorgonia.Node) *gorgonia.Node {
 	}, x, weight, bias)
 }
 
+// Dense is [Builder.Linear] for a weight [out, in], as PyTorch stores it.
+func (b *Builder) Dense(x, weight, bias *gorgonia.Node) *gorgonia.Node {
+	return b.Define("dense", func(in []*autograd.Value) *autograd.Value {
+		return in[0].MatMul(in[1].T()).Add(in[2])
+	}, x, weight, bias)
+}
+
+// ReLU is max(x, 0).
+func (b *Builder) ReLU(x *gorgonia.Node) *gorgonia.Node {
+	return b.Define("relu", func(in []*autograd.Value) *autograd.Value { return in[0].ReLU() }, x)
+}
+
 // LayerNorm gives each row of x mean 0 and variance 1, then applies a gain and a bias.
 func (b *Builder) LayerNorm(x, gain, bias *gorgonia.Node, epsilon float64) *gorgonia.Node {
 	return b.Define("layer norm", func(in []*autograd.Value) *autograd.Value {
