@@ -34,7 +34,7 @@ func (p MaxPooling) Forward(in []*autograd.Value) []*autograd.Value {
 	if p.Size <= 16 { // 16 bits hold whole numbers up to 256
 		winner = winner.Narrow()
 	}
-	return []*autograd.Value{best, winner}
+	return []*autograd.Value{best.Narrow(), winner}
 }
 
 // Backward is a formula of two small tensors, so the layer below computes it

@@ -6,8 +6,13 @@ import (
 	"thalweg/cpu/internal/x86"
 )
 
-// maxCopies is how many vectors a pass takes at a time, registers permitting.
-const maxCopies = 4
+const (
+	// maxCopies is how many vectors a pass takes at a time, registers permitting.
+	maxCopies = 4
+	// lookAhead is how many bytes ahead a formula prefetches. The hardware loses
+	// the thread when a row is read in several passes, or rows are skipped.
+	lookAhead = 4096
+)
 
 // formula emits the loops of a kernel.Formula. A row takes one pass for each
 // level of row reductions, and the last pass stores.
@@ -190,7 +195,11 @@ func (f *formula) element(operand int) address {
 		if nth == 0 {
 			f.Load(regPointer, f.pointers.Plus(8*operand))
 		}
-		return f.column(regPointer, f.operands[operand].Type)(nth)
+		at := f.column(regPointer, f.operands[operand].Type)(nth)
+		if f.Tile.Rows == 0 && f.operands[operand].RowStride != 0 && at.Offset%cacheLine == 0 {
+			f.Prefetch(x86.L1, at.Plus(lookAhead))
+		}
+		return at
 	}
 }
 
