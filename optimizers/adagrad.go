@@ -21,9 +21,12 @@ func (r AdaGrad) Validate() error {
 	return cmp.Or(NonNegative("eps", r.Eps), NonNegative("weight decay", r.WeightDecay))
 }
 
+// StabilityLimit implements [Bounded].
+func (AdaGrad) StabilityLimit() float64 { return 2 }
+
 // Update implements [Rule].
 func (r AdaGrad) Update(group *Group, w, g *autograd.Value) *autograd.Value {
 	g = group.WithDecay(g, w, r.WeightDecay)
 	v := group.State("v", g.Square().Add)
-	return group.Descend(w, precondition(g, v, r.Eps))
+	return group.Descend(w, group.Precondition(g, v, r.Eps))
 }

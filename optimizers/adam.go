@@ -26,6 +26,9 @@ func (r Adam) Validate() error {
 		NonNegative("eps", r.Eps), NonNegative("weight decay", r.WeightDecay))
 }
 
+// StabilityLimit implements [Bounded]: a heavy ball whose gradient counts 1 - beta1.
+func (r Adam) StabilityLimit() float64 { return 2 * (1 + r.Beta1) / (1 - r.Beta1) }
+
 // Update implements [Rule].
 func (r Adam) Update(group *Group, w, g *autograd.Value) *autograd.Value {
 	m, v := r.moments(group, group.WithDecay(g, w, r.WeightDecay))
@@ -40,9 +43,9 @@ func (r Adam) moments(group *Group, g *autograd.Value) (m, v *autograd.Value) {
 
 func (r Adam) direction(group *Group, m, v *autograd.Value) *autograd.Value {
 	if r.Uncorrected {
-		return precondition(m, v, r.Eps)
+		return group.Precondition(m, v, r.Eps)
 	}
 	mHat := group.Unbias(m, r.Beta1)
 	vHat := group.Unbias(v, r.Beta2)
-	return precondition(mHat, vHat, r.Eps)
+	return group.Precondition(mHat, vHat, r.Eps)
 }

@@ -19,6 +19,9 @@ func (r AdamW) adam() Adam {
 // Validate implements [Rule].
 func (r AdamW) Validate() error { return r.adam().Validate() }
 
+// StabilityLimit implements [Bounded].
+func (r AdamW) StabilityLimit() float64 { return r.adam().StabilityLimit() }
+
 // Update implements [Rule].
 func (r AdamW) Update(group *Group, w, g *autograd.Value) *autograd.Value {
 	m, v := r.adam().moments(group, g)

@@ -16,6 +16,9 @@ type AMSGrad struct {
 // Validate implements [Rule].
 func (r AMSGrad) Validate() error { return Adam(r).Validate() }
 
+// StabilityLimit implements [Bounded].
+func (r AMSGrad) StabilityLimit() float64 { return Adam(r).StabilityLimit() }
+
 // Update implements [Rule].
 func (r AMSGrad) Update(group *Group, w, g *autograd.Value) *autograd.Value {
 	m, v := Adam(r).moments(group, group.WithDecay(g, w, r.WeightDecay))

@@ -24,6 +24,7 @@ type builder struct {
 	standIns        []*autograd.Value // for the scalars, until their number is known
 	scalars         []func(step) float64
 	targets, values []*autograd.Value
+	denominators    []denominatorOf
 }
 
 // buildUpdate states a rule's update of every group.

@@ -21,6 +21,9 @@ func (r Momentum) Validate() error {
 	return cmp.Or(Fraction("momentum", r.Momentum), NonNegative("weight decay", r.WeightDecay))
 }
 
+// StabilityLimit implements [Bounded].
+func (r Momentum) StabilityLimit() float64 { return 2 * (1 + r.Momentum) }
+
 // Update implements [Rule].
 func (r Momentum) Update(group *Group, w, g *autograd.Value) *autograd.Value {
 	g = group.WithDecay(g, w, r.WeightDecay)

@@ -16,6 +16,9 @@ type Nesterov struct {
 // Validate implements [Rule].
 func (r Nesterov) Validate() error { return Momentum(r).Validate() }
 
+// StabilityLimit implements [Bounded].
+func (r Nesterov) StabilityLimit() float64 { return 2 * (1 + r.Momentum) / (1 + 2*r.Momentum) }
+
 // Update implements [Rule].
 func (r Nesterov) Update(group *Group, w, g *autograd.Value) *autograd.Value {
 	g = group.WithDecay(g, w, r.WeightDecay)

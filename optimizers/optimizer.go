@@ -44,6 +44,9 @@ type Optimizer struct {
 	scalars  []func(step) float64
 	onHost   *tensor.Dense // this step's scalars
 	onDevice *autograd.Variable
+
+	rule           Rule
+	preconditioner *preconditioner // nil if the rule has none
 }
 
 // New compiles an optimizer. Weights and gradient are flat vectors of the layout.
@@ -62,6 +65,7 @@ func New(device autograd.Device, layout *autograd.Layout, weights, gradient *aut
 		onHost:   tensor.New(tensor.WithBacking(make([]float64, len(b.scalars)))),
 		onDevice: autograd.NewVariable("optimizer scalars", autograd.Float, len(b.scalars)),
 	}
+	o.rule, o.preconditioner = settings.Rule, b.preconditioner()
 	var err error
 	if o.update, err = device.Compile(b.assignments(o.onDevice.Value())...); err != nil {
 		return nil, fmt.Errorf("compile the update of %T: %w", settings.Rule, err)

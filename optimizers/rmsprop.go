@@ -24,6 +24,9 @@ func (r RMSProp) Validate() error {
 		Fraction("momentum", r.Momentum), NonNegative("weight decay", r.WeightDecay))
 }
 
+// StabilityLimit implements [Bounded]: the heavy ball's.
+func (r RMSProp) StabilityLimit() float64 { return Momentum{Momentum: r.Momentum}.StabilityLimit() }
+
 // Update implements [Rule].
 func (r RMSProp) Update(group *Group, w, g *autograd.Value) *autograd.Value {
 	g = group.WithDecay(g, w, r.WeightDecay)
@@ -32,7 +35,7 @@ func (r RMSProp) Update(group *Group, w, g *autograd.Value) *autograd.Value {
 		// Under a steady gradient, rounding can take the variance below zero.
 		v = v.Sub(group.Average("mean", r.Beta2, g).Square()).ReLU()
 	}
-	direction := precondition(g, v, r.Eps)
+	direction := group.Precondition(g, v, r.Eps)
 	if r.Momentum > 0 {
 		direction = group.Accumulate("m", r.Momentum, direction)
 	}

@@ -88,10 +88,12 @@ func (group *Group) Descend(w, direction *autograd.Value) *autograd.Value {
 
 func isMatrix(role autograd.Role) bool { return role == autograd.Hidden || role == autograd.Outer }
 
-// precondition is x / (sqrt(v) + eps). With eps = 0, a weight that has seen no
-// gradient stays where it is instead of turning NaN.
-func precondition(x, v *autograd.Value, eps float64) *autograd.Value {
+// Precondition is x / (sqrt(v) + eps). With eps = 0, a weight that has seen no
+// gradient stays where it is instead of turning NaN. The denominator is the
+// rule's [Optimizer.Preconditioner], so v must follow from states and scalars.
+func (group *Group) Precondition(x, v *autograd.Value, eps float64) *autograd.Value {
 	denominator := v.Sqrt().Shift(eps)
+	group.build.denominators = append(group.build.denominators, denominatorOf{group, denominator})
 	if eps >= smallestFloat32 {
 		return x.Div(denominator)
 	}

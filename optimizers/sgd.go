@@ -13,6 +13,9 @@ type SGD struct {
 // Validate implements [Rule].
 func (r SGD) Validate() error { return NonNegative("weight decay", r.WeightDecay) }
 
+// StabilityLimit implements [Bounded].
+func (SGD) StabilityLimit() float64 { return 2 }
+
 // Update implements [Rule].
 func (r SGD) Update(group *Group, w, g *autograd.Value) *autograd.Value {
 	return group.Descend(w, group.WithDecay(g, w, r.WeightDecay))
