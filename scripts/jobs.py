@@ -55,13 +55,18 @@ class Bench:
         return measure([self.python, script, *args], {**KEEP_MEMORY, **threads, "HF_HUB_OFFLINE": "1", **env})
 
     def train_into(self, out: Path, *args: object, env: Mapping[str, str] = {}) -> Figures:
-        common = ("--data", self.data, "--device", "cpu", "--threads", self.threads, "--eval-every", 0, "--out", out)
-        return self.ours(*MODEL, *common, *args, env=env, first_output=out / "metrics.jsonl")
+        common = ("--device", "cpu", "--threads", self.threads, "--eval-every", 0, "--sharpness-every", 0)
+        return self.ours(*common, *args, "--out", out, env=env, first_output=out / "metrics.jsonl")
+
+    @property
+    def text(self) -> tuple[object, ...]:
+        """The flags of the main job."""
+        return (*MODEL, "--data", self.data)
 
     @cached_property
     def prepared_run(self) -> Path:
         """A barely trained run. Making it also fills the data cache."""
-        self.train_into(self.scratch / "prepared", "--steps", 2)
+        self.train_into(self.scratch / "prepared", *self.text, "--steps", 2)
         return self.scratch / "prepared"
 
     @cached_property
@@ -103,6 +108,7 @@ class Job:
 
 
 COMPILED = "PyTorch compiled"
+PRECISIONS = {"bf16": "bf16", "f32": "float32"}
 PEAK_MEMORY = Row("peak MB", itemgetter("peak_mb"), False)
 
 
@@ -113,9 +119,37 @@ def training(title: str, dtype: str, needs: str = "", env: Mapping[str, str] = {
     return Job(
         f"`tinystories-10m`, batch 16, {title}",
         [Row("tokens/s", itemgetter("items_per_s"), True), PEAK_MEMORY],
-        lambda b: b.train("--dtype", dtype, "--steps", b.steps, env=env),
+        lambda b: b.train(*b.text, "--dtype", dtype, "--steps", b.steps, env=env),
         {"PyTorch eager": pytorch("off"), COMPILED: pytorch("default")},
         needs,
+    )
+
+
+def small_step(model: str, batch: int, unit: str, dtype: str, pace: int, *flags: object, needs: str = "") -> Job:
+    """A step with clipping and AdamW on generated data. Pace is its steps for each of the transformer's."""
+    shape = ("--model", model, "--batch", batch, "--dtype", dtype)
+    per_item = batch if unit == "steps" else 1
+
+    def pytorch(mode: str) -> Side:
+        return lambda b: b.peer("torch", *shape, "--compile", mode, "--steps", pace * b.steps)
+
+    return Job(
+        f"`{model}`, batch {batch}, {PRECISIONS[dtype]}",
+        [Row(f"{unit}/s", lambda figures: figures["items_per_s"] / per_item, True), PEAK_MEMORY],
+        lambda b: b.train(*shape, "--data", "demo", "--opt", "adamw", "--clip", 1, "--steps", pace * b.steps, *flags),
+        {"PyTorch eager": pytorch("off"), COMPILED: pytorch("default")},
+        needs,
+    )
+
+
+def hessian_product(model: str, batch: int, unit: str) -> Job:
+    """torch.compile has no second derivatives, so eager is PyTorch at its best."""
+    shape = ("--job", "hvp", "--model", model, "--batch", batch, "--dtype", "f32")
+    return Job(
+        f"Hessian-vector product, `{model}`, batch {batch}, float32",
+        [Row(f"{unit}/s", itemgetter("items_per_s"), True), PEAK_MEMORY],
+        lambda b: b.ours("bench", *shape, "--device", "cpu", "--threads", b.threads),
+        {"PyTorch eager": lambda b: b.peer("torch", *shape, "--steps", 5)},
     )
 
 
@@ -132,10 +166,15 @@ JOBS = {
     "f32": training("float32", "f32"),
     # AVX2 has no bf16 arithmetic.
     "avx2": training("float32, held to AVX2", "f32", "avx2", AVX2),
+    "cnn-bf16": small_step("cifar-cnn", 128, "images", "bf16", 4, needs="avx512_bf16"),
+    "cnn-f32": small_step("cifar-cnn", 128, "images", "f32", 2),
+    "tanh": small_step("tanh-net", 512, "steps", "f32", 1000, "--lr", 1e-4),
+    "hvp": hessian_product("tinystories-10m", 8, "tokens"),
+    "cnn-hvp": hessian_product("cifar-cnn", 128, "images"),
     "launch": Job(
         "Launch to the first step's end",
         [Row("seconds", itemgetter("launch_seconds"), False)],
-        lambda b: b.train("--steps", 2, "--log-every", 1),
+        lambda b: b.train(*b.text, "--steps", 2, "--log-every", 1),
         {"PyTorch eager, bf16": first_step("bf16"), "PyTorch eager, float32": first_step("f32")},
     ),
     "bpe": Job(
