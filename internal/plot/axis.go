@@ -183,12 +183,11 @@ func (r *ruler) logTicks() {
 }
 
 func tickLabel(v float64, digits int) string {
-	text := Number(v, digits)
 	if size := math.Abs(v); size >= 1e4 && size < 1e9 && digits <= 4 {
 		scaled, prefix := humanize.ComputeSI(v)
 		return Number(scaled, digits) + prefix
 	}
-	return text
+	return Number(v, digits)
 }
 
 // Number rounds v to so many significant digits and writes it as briefly as

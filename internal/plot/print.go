@@ -8,14 +8,8 @@ import (
 
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/vgimg"
-	"gonum.org/v1/plot/vg/vgpdf"
 	"gonum.org/v1/plot/vg/vgsvg"
 )
-
-// PDF writes the chart as one page of vector graphics.
-func (c Chart) PDF(w io.Writer) error {
-	return c.print(w, func(width, height vg.Length) vg.CanvasWriterTo { return pdfCanvas{vgpdf.New(width, height)} })
-}
 
 // PNG writes the chart as a picture on a white ground.
 func (c Chart) PNG(w io.Writer) error {

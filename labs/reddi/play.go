@@ -43,8 +43,8 @@ type track struct {
 	// settled is the number of updates from which x stayed beyond one edge. It
 	// is past the last step if x did not end there.
 	settled int
-	// losses and gradients are summed over all steps.
-	losses, gradients float64
+	// The sums of g x, g and g² over all steps.
+	losses, gradients, squares float64
 }
 
 // side is 1 or -1 beyond an edge, and 0 between them.
@@ -139,7 +139,7 @@ func play(ctx context.Context, p problem, m method, stops []int) (tracks []track
 
 // note records update t, on the way to a stop.
 func (k *track) note(t, stop int, g, before, after float64) {
-	k.losses, k.gradients = k.losses+g*before, k.gradients+g
+	k.losses, k.gradients, k.squares = k.losses+g*before, k.gradients+g, k.squares+g*g
 	k.low[stop], k.high[stop] = min(k.low[stop], after), max(k.high[stop], after)
 	if side(after) == 0 {
 		k.settled = t + 1

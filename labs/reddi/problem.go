@@ -1,6 +1,10 @@
 package reddi
 
-import "fmt"
+import (
+	"fmt"
+
+	"thalweg/labs/lab"
+)
 
 // problem is a stream of gradients, with the hyperparameters that go with it.
 type problem struct {
@@ -14,9 +18,21 @@ type problem struct {
 	streams int
 	// gradient counts t from 1.
 	gradient func(seed, t int) float64
-	// reach is how far towards -1 AMSGrad and AdaGrad get in so many steps.
-	reach float64
+	// random says that chance, more than the drift, moves x over any short stretch.
+	random bool
+	// goal is where AMSGrad and AdaGrad get to in so many steps, if that can be said.
+	goal *goal
 }
+
+type goal struct {
+	words    string
+	expected lab.Expectation
+}
+
+var (
+	atBest      = &goal{"at -1, the best point", lab.Below(-edge)}
+	towardsBest = &goal{"on the side of -1, the best point", lab.Below(0)}
+)
 
 // edge is how close to an end of the interval counts as being there, since x
 // goes on cycling with the gradients.
@@ -35,26 +51,33 @@ func theorem(c, alpha float64, steps int) problem {
 	return problem{
 		name: "theorem", title: "Theorem 1",
 		note:  fmt.Sprintf("The gradients are %g, -1, -1, over and over. With beta1 = 0, Adam and RMSProp coincide.", c),
-		alpha: alpha, beta2: 1 / (1 + c*c), steps: steps, period: 3, streams: 1, gradient: cycle(3, c, -1), reach: edge,
+		alpha: alpha, beta2: 1 / (1 + c*c), steps: steps, period: 3, streams: 1, gradient: cycle(3, c, -1), goal: atBest,
 	}
 }
 
-// The two gradients of figure 1.
-const large, small = 1010, -10
+// The two gradients of figure 1, and the lengths of its runs.
+const (
+	large, small          = 1010, -10
+	fullSteps, quickSteps = 2_020_000, 101_000
+)
 
-func periodic(steps int, reach float64) problem {
-	return problem{
+func periodic(quick bool) problem {
+	p := problem{
 		name: "periodic", title: "Figure 1, periodic", note: "The gradient is 1010 once in 101 steps, and else -10.",
-		alpha: 0.5, beta1: 0.9, beta2: 0.99, steps: steps, period: 101, streams: 1, gradient: cycle(101, large, small), reach: reach,
+		alpha: 0.5, beta1: 0.9, beta2: 0.99, steps: fullSteps, period: 101, streams: 1, gradient: cycle(101, large, small), goal: atBest,
 	}
+	if quick { // AdaGrad needs 850,000 steps to reach the edge.
+		p.steps, p.goal = quickSteps, towardsBest
+	}
+	return p
 }
 
-// stochastic has a reach of 0: its mean gradient is 0.2 beside a deviation of
-// 101, so that millions of steps settle no more than the side.
-func stochastic(steps, seeds int) problem {
-	return problem{
+// stochastic has a mean gradient of 0.2 beside a deviation of 101. Millions of
+// steps settle no more than the side of x, and the quick run not even that.
+func stochastic(quick bool, seeds int) problem {
+	p := problem{
 		name: "stochastic", title: "Figure 1, stochastic", note: "The gradient is 1010 with probability 0.01, and else -10.",
-		alpha: 1, beta1: 0.9, beta2: 0.99, steps: steps, period: 100, streams: seeds,
+		alpha: 1, beta1: 0.9, beta2: 0.99, steps: fullSteps, period: 100, streams: seeds, random: true, goal: towardsBest,
 		gradient: func(seed, t int) float64 {
 			if uniform(seed, t) < 0.01 {
 				return large
@@ -62,6 +85,19 @@ func stochastic(steps, seeds int) problem {
 			return small
 		},
 	}
+	if quick {
+		p.steps, p.goal = quickSteps, nil
+	}
+	return p
+}
+
+// stops are spaced evenly on a log axis. They fall at the ends of periods, so
+// that a curve shows the drift and not the cycle.
+func (p problem) stops() (stops []int) {
+	for periods := 1; periods*p.period < p.steps; periods += 1 + periods/40 {
+		stops = append(stops, periods*p.period)
+	}
+	return append(stops, p.steps)
 }
 
 // uniform is the t-th output of SplitMix64, in [0, 1): a stream that any language can repeat.

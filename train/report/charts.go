@@ -23,85 +23,59 @@ const (
 	stabilityLimit = "stability_limit"
 )
 
-// panel describes a chart of metrics against the step.
-type panel struct {
-	title, unit, note string
-	scale             plot.Scale
-	traces            []trace
-}
-
-// trace is a metric in a panel. The first of a panel is the one that its limit bounds.
+// trace is a metric as a series.
 type trace struct {
-	metric, label string
-	style         plot.Style
+	metric string
+	// label names it beside another trace, and title names a chart of it alone.
+	label, title string
+	unit, note   string
+	style        plot.Style
 }
 
-var panels = []panel{
-	{title: "Loss", unit: "loss", scale: plot.Auto, traces: []trace{{loss, "training", plot.Noisy}, {valLoss, "validation", plot.DottedLine}}},
-	{title: "Validation accuracy", unit: "share correct", traces: []trace{{valAccuracy, "validation", plot.DottedLine}}},
-	{title: "Bits per byte", unit: "bits", scale: plot.Auto, traces: []trace{{valBPB, "validation", plot.DottedLine}}},
-	{
-		title: "Preconditioned sharpness", unit: "curvature", scale: plot.Auto,
-		note:   "The top eigenvalue of the Hessian, scaled as the optimizer scales its steps.",
-		traces: []trace{{preconditioned, "preconditioned sharpness", plot.DottedLine}},
-	},
-	{
-		title: "Sharpness", unit: "curvature", scale: plot.Auto,
-		note:   "Sharpness is the top eigenvalue of the Hessian.",
-		traces: []trace{{sharpness, "sharpness", plot.DottedLine}, {batchCurvature, "curvature along the batch gradient", plot.DottedLine}},
-	},
-	{title: "Gradient norm", unit: "norm before clipping", scale: plot.Auto, traces: []trace{{gradNorm, "gradient norm", plot.Noisy}}},
-	{title: "Learning rate", unit: "rate", traces: []trace{{rate, "rate", plot.Line}}},
+// groups share a chart on a run's page. In an overlay, where colors tell runs
+// apart, each trace has its own.
+var groups = [][]trace{
+	{{loss, "training", "Training loss", "loss", "", plot.Noisy}, {valLoss, "validation", "Validation loss", "loss", "", plot.DottedLine}},
+	{{valAccuracy, "validation", "Validation accuracy", "share correct", "", plot.DottedLine}},
+	{{valBPB, "validation", "Bits per byte", "bits", "", plot.DottedLine}},
+	{{preconditioned, "preconditioned sharpness", "Preconditioned sharpness", "curvature",
+		"The top eigenvalue of the Hessian, scaled as the optimizer scales its steps.", plot.DottedLine}},
+	{{sharpness, "sharpness", "Sharpness", "curvature", "Sharpness is the top eigenvalue of the Hessian.", plot.DottedLine},
+		{batchCurvature, "along the batch gradient", "Curvature along the batch gradient", "curvature", "", plot.DottedLine}},
+	{{gradNorm, "gradient norm", "Gradient norm", "norm before clipping", "", plot.Noisy}},
+	{{rate, "rate", "Learning rate", "rate", "", plot.Line}},
 }
 
 // charts draws every metric that any of the runs has logged.
 func charts(records []*record) (all []plot.Chart) {
-	left := map[string]bool{}
+	undrawn := map[string]bool{}
 	for _, r := range records {
 		for metric := range r.curves {
-			left[metric] = metric != stabilityLimit || r.bounded() == ""
+			if metric != stabilityLimit || r.bounded() == "" {
+				undrawn[metric] = true
+			}
 		}
 	}
-	var wanted []panel
-	for _, p := range panels {
-		wanted = append(wanted, p.arrange(len(records))...)
-		for _, t := range p.traces {
-			delete(left, t.metric)
+	for _, group := range groups {
+		var logged []trace
+		for _, t := range group {
+			if undrawn[t.metric] {
+				logged = append(logged, t)
+				delete(undrawn, t.metric)
+			}
+		}
+		together := 1
+		if len(records) == 1 {
+			together = len(group)
+		}
+		for traces := range slices.Chunk(logged, together) {
+			all = append(all, draw(records, traces...))
 		}
 	}
-	for _, metric := range slices.Sorted(maps.Keys(left)) {
-		if left[metric] {
-			wanted = append(wanted, panel{title: metric, scale: plot.Auto, traces: []trace{{metric, metric, plot.DottedLine}}})
-		}
-	}
-	for _, p := range wanted {
-		if chart := p.draw(records); len(chart.Series) > 0 {
-			all = append(all, chart)
-		}
+	for _, metric := range slices.Sorted(maps.Keys(undrawn)) {
+		all = append(all, draw(records, trace{metric: metric, label: metric, title: metric, style: plot.DottedLine}))
 	}
 	return all
-}
-
-// arrange gives each trace its own chart in an overlay, where colors tell runs apart.
-func (p panel) arrange(runs int) (parts []panel) {
-	if runs == 1 && len(p.traces) > 1 || len(p.traces) == 1 && p.traces[0].metric != rate {
-		return []panel{p}
-	}
-	for i, t := range p.traces {
-		part := p
-		if part.traces = []trace{t}; t.metric == rate && runs > 1 {
-			part.scale = plot.Auto // One schedule's shape shows on a linear axis; several rates need a log one.
-		} else if part.title = capital(t.label); p.title == "Loss" {
-			part.title += " loss"
-		} else if t.metric == rate {
-			part.title = p.title
-		}
-		if i > 0 {
-			part.note = ""
-		}
-		parts = append(parts, part)
-	}
-	return parts
 }
 
 // bounded names the metric that the run's stability limit applies to, if any.
@@ -114,31 +88,36 @@ func (r *record) bounded() string {
 	return ""
 }
 
-func (p panel) draw(records []*record) plot.Chart {
-	chart := plot.Chart{Title: p.title, Note: p.note, X: plot.Axis{Label: "step", Min: new(0.0)}, Y: plot.Axis{Label: p.unit, Scale: p.scale}}
+// draw makes one chart. The first trace gives it its title, and its limit.
+func draw(records []*record, traces ...trace) plot.Chart {
+	first, alone := traces[0], len(records) == 1
+	chart := plot.Chart{Title: first.title, Note: first.note, X: stepAxis(records), Y: plot.Axis{Label: first.unit, Scale: plot.Auto}}
+	if first.metric == loss && len(traces) > 1 {
+		chart.Title = "Loss"
+	}
+	if first.metric == valAccuracy || first.metric == rate && alone { // A schedule is known by its shape.
+		chart.Y.Scale = plot.Linear
+	}
 	limited := false
 	for i, r := range records {
 		before := len(chart.Series)
-		for j, t := range p.traces {
-			if len(records) == 1 {
+		limit := plot.Series{Name: r.name + " limit", Style: plot.Dashed, Color: plot.Color(i)}
+		end := plot.Mark{Label: r.name + " diverged", At: float64(r.summary.Steps), Color: plot.Color(i)}
+		if alone {
+			limit.Name, limit.Color = "stability limit", plot.Gray
+			end.Label, end.Color = fmt.Sprintf("diverged at step %d", r.summary.Steps), plot.Alarm
+			for j, t := range traces {
 				r.addTo(&chart, t.metric, plot.Series{Name: t.label, Style: t.style, Color: plot.Color(j)})
-			} else {
-				r.addTo(&chart, t.metric, plot.Series{Name: r.name, Style: t.style, Color: plot.Color(i)})
 			}
+		} else {
+			r.addTo(&chart, first.metric, plot.Series{Name: r.name, Style: first.style, Color: plot.Color(i)})
 		}
-		if p.traces[0].metric == r.bounded() && r.has(stabilityLimit) {
-			limit := plot.Series{Name: r.name + " limit", Style: plot.Dashed, Color: plot.Color(i)}
-			if limited = true; len(records) == 1 {
-				limit.Name, limit.Color = "stability limit", plot.Gray
-			}
+		if first.metric == r.bounded() && r.has(stabilityLimit) {
+			limited = true
 			r.addTo(&chart, stabilityLimit, limit)
 		}
 		if r.diverged() && len(chart.Series) > before {
-			mark := plot.Mark{Label: r.name + " diverged", At: float64(r.summary.Steps), Color: plot.Color(i)}
-			if len(records) == 1 {
-				mark.Label, mark.Color = fmt.Sprintf("diverged at step %d", r.summary.Steps), plot.Alarm
-			}
-			chart.Marks = append(chart.Marks, mark)
+			chart.Marks = append(chart.Marks, end)
 		}
 	}
 	if limited {
@@ -150,19 +129,17 @@ func (p panel) draw(records []*record) plot.Chart {
 		}
 		chart.Note += " Runs diverged at the vertical lines."
 	}
-	// A chart without a legend needs none, and all of a page's charts end at one step.
-	for _, r := range records {
-		chart.X.Max = new(max(1.02*float64(r.summary.Steps), 1, valueOf(chart.X.Max)))
-	}
 	capBlowUp(&chart)
 	return chart
 }
 
-func valueOf(p *float64) float64 {
-	if p == nil {
-		return 0
+// stepAxis is the same for all charts of a page, so that they can be read against each other.
+func stepAxis(records []*record) plot.Axis {
+	longest := 1
+	for _, r := range records {
+		longest = max(longest, r.summary.Steps)
 	}
-	return *p
+	return plot.Axis{Label: "step", Min: new(0.0), Max: new(1.02 * float64(longest))}
 }
 
 func (r *record) addTo(chart *plot.Chart, metric string, series plot.Series) {
