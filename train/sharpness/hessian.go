@@ -2,6 +2,7 @@ package sharpness
 
 import (
 	"fmt"
+	"slices"
 
 	"thalweg/autograd"
 	"thalweg/autograd/plan"
@@ -29,8 +30,9 @@ func compileHessian(p Problem) (h *hessian, err error) {
 		directions = append(directions, slot.In(h.in.Value()))
 	}
 	// Expanded first, the named operations share their values with their tangents.
-	gradient := autograd.Expand(autograd.Grad(p.Loss, p.Slots...), func(autograd.Definition) bool { return false })
-	once, repeated := plan.Hoist([]vector{h.in}, store(autograd.Tangents(gradient, p.Slots, directions))...)
+	expanded := autograd.Expand(slices.Concat(autograd.Grad(p.Loss, p.Slots...), p.Slots), func(autograd.Definition) bool { return false })
+	gradient, slots := expanded[:len(p.Slots)], expanded[len(p.Slots):]
+	once, repeated := plan.Hoist([]vector{h.in}, store(autograd.Tangents(gradient, slots, directions))...)
 	if h.multiply, err = p.Device.Compile(repeated...); err == nil {
 		h.prepare, err = p.Device.Compile(append(once, store(gradient)...)...)
 	}
