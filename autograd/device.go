@@ -17,7 +17,12 @@ const (
 	// BF16 is float32, with bfloat16 for the operands of matrix products and
 	// for narrowed values. Variables and sums stay float32.
 	BF16 Precision = "bf16"
+	// F16 is like BF16 with IEEE half precision, whose narrow range needs a scaled loss.
+	F16 Precision = "f16"
 )
+
+// Narrows reports whether the precision keeps narrowed values in 16 bits.
+func (p Precision) Narrows() bool { return p == BF16 || p == F16 }
 
 // Dtype is the type in which a device of this precision keeps variables of a kind.
 func (p Precision) Dtype(kind Kind) tensor.Dtype {

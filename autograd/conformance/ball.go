@@ -26,7 +26,7 @@ func (b ball) meets(c ball) bool {
 type arithmetic struct {
 	unit              float64 // the relative error of one rounding
 	smallest, largest float64 // normal numbers
-	narrows           bool
+	precision         autograd.Precision
 }
 
 func arithmeticOf(precision autograd.Precision) arithmetic {
@@ -34,7 +34,7 @@ func arithmeticOf(precision autograd.Precision) arithmetic {
 		// Twice the unit roundoff, since the interpreter rounds as much as the device.
 		return arithmetic{unit: 0x1p-52, smallest: 0x1p-1022, largest: math.MaxFloat64}
 	}
-	return arithmetic{unit: 0x1p-24, smallest: 0x1p-126, largest: math.MaxFloat32, narrows: precision == autograd.BF16}
+	return arithmetic{unit: 0x1p-24, smallest: 0x1p-126, largest: math.MaxFloat32, precision: precision}
 }
 
 func isFloat32(x float64) bool { return float64(float32(x)) == x }
@@ -64,10 +64,18 @@ func (m arithmetic) inRange(b ball) ball {
 	return b
 }
 
-// narrowed allows for a rounding to bfloat16, and for none.
+// narrowed allows for a rounding to 16 bits, and for none.
 func (m arithmetic) narrowed(b ball) ball {
-	if m.narrows && isFinite(b.center) && (b.radius > 0 || toBF16(b.center) != b.center) {
-		b.radius += 0x1p-8 * (math.Abs(b.center) + b.radius)
+	const smallestF16, largestF16 = 0x1p-14, 65504
+	size, inexact := math.Abs(b.center)+b.radius, b.radius > 0 || toBF16(b.center) != b.center
+	switch half := m.precision == autograd.F16; {
+	case !m.precision.Narrows() || !isFinite(b.center):
+	case half && size > largestF16:
+		b.radius = unbounded
+	case half && (inexact || 0 < size && size < smallestF16):
+		b.radius += 0x1p-11 * max(size, smallestF16)
+	case inexact:
+		b.radius += 0x1p-8 * size
 	}
 	return b
 }

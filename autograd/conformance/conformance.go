@@ -101,7 +101,7 @@ func (s scenario) perform(open func() autograd.Device, judge judge) (err error) 
 	seed.Write([]byte(s.name))
 	t := &trial{device: open(), Rand: rand.New(rand.NewPCG(seed.Sum64(), 0)), judge: judge, held: contents{}}
 	t.draw = t.real
-	if t.device.Precision() == autograd.BF16 {
+	if t.device.Precision().Narrows() {
 		t.draw = t.short
 	}
 	defer func() {

@@ -24,6 +24,6 @@
 //	16 u                      in Exp, Log and Tanh
 //	min(n+1, 8 sqrt(n)) u     of the sum of magnitudes, in a sum of n terms
 //
-// It may flush denormals to zero and lose the sign of a zero. In bf16 it may or
-// may not round each narrowed value and each operand of a matrix product.
+// It may flush denormals to zero and lose the sign of a zero. In bf16 and f16 it
+// may or may not round each narrowed value and each operand of a matrix product.
 package conformance

@@ -17,13 +17,15 @@ type life struct {
 
 func (l *life) bytes() int { return (l.Size*l.Type.Bytes() + Alignment - 1) / Alignment * Alignment }
 
-// layOut gives each temporary buffer its offset, and returns the arena's size.
+// LayOut gives each temporary buffer its offset, and returns the arena's size.
+// A back end that adds or reorders steps calls it again on steps of its own.
 // The largest go first, each into the lowest gap that is free for all its life.
-func layOut(steps []Step) (size int) {
+func LayOut[S Step](steps []S) (size int) {
 	lives := livesOf(steps)
 	slices.SortStableFunc(lives, func(a, b *life) int { return cmp.Compare(b.bytes(), a.bytes()) })
 	var placed []*life // by ascending offset
 	for _, l := range lives {
+		l.Offset = 0
 		for _, other := range placed {
 			if other.first > l.last || other.last < l.first {
 				continue
@@ -39,11 +41,11 @@ func layOut(steps []Step) (size int) {
 	return size
 }
 
-func livesOf(steps []Step) (lives []*life) {
+func livesOf[S Step](steps []S) (lives []*life) {
 	byBuffer := map[*Buffer]*life{}
 	for i, step := range steps {
 		for _, view := range slices.Concat(step.Reads(), step.Writes()) {
-			if !view.Buffer.temporary() {
+			if !view.Buffer.Temporary() {
 				continue
 			}
 			if byBuffer[view.Buffer] == nil {

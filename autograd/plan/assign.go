@@ -41,7 +41,7 @@ func (b *builder) assign(targets []View, values []*autograd.Value) {
 	var copies []Step
 	for i, target := range targets {
 		result := b.locate(values[i])
-		if !result.Buffer.temporary() || !b.moveInto(result.Buffer, target) {
+		if !result.Buffer.Temporary() || !b.moveInto(result.Buffer, target) {
 			copies = append(copies, &Copy{target, result})
 		}
 	}

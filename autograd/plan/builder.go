@@ -64,7 +64,7 @@ func (b *builder) emitMovement(members []*autograd.Value) {
 		step = &Gather{b.locate(v), b.dense(in[0]), b.dense(in[1])}
 	case autograd.ScatterAdd:
 		base := b.dense(in[0])
-		if source := under[autograd.View](in[0]); b.roots.uses[source] == 1 && base.Buffer.temporary() && base.Buffer.Size == v.Size() {
+		if source := under[autograd.View](in[0]); b.roots.uses[source] == 1 && base.Buffer.Temporary() && base.Buffer.Size == v.Size() {
 			b.buffers[v] = base.Buffer
 		}
 		step = &ScatterAdd{b.locate(v), base, b.dense(in[1]), b.dense(in[2])}
@@ -102,8 +102,8 @@ func (b *builder) storage(v *autograd.Value) Type {
 			return t
 		}
 	}
-	if b.options.Precision == autograd.BF16 && isNarrow(v) {
-		return BF16
+	if b.options.Precision.Narrows() && isNarrow(v) {
+		return Narrowed(b.options.Precision)
 	}
 	return Storage(b.options.Precision, v.Kind())
 }
@@ -165,7 +165,7 @@ func (b *builder) dense(v *autograd.Value) View {
 }
 
 func (b *builder) copied(from View) View {
-	to := whole(&Buffer{Type: from.Buffer.Type, Size: from.Shape.Size()}, from.Shape)
+	to := NewTemporary(from.Buffer.Type, from.Shape...)
 	b.steps = append(b.steps, &Copy{to, from})
 	return to
 }

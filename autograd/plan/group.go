@@ -11,7 +11,7 @@ type group struct {
 	members    []*autograd.Value
 	position   int
 	rows, cols int                      // the grid of a fused step; 0 for other steps
-	touches    map[*autograd.Value]bool // its members and its large operands
+	touches    map[*autograd.Value]bool // its members, and the operands worth reading only once
 	rowReduces int
 }
 
@@ -23,11 +23,13 @@ type grouper struct {
 	order []*group
 	home  map[*autograd.Value]*group
 	calls map[string]*group
+
+	plainProducts bool
 }
 
 // groups gathers the roots into steps, in an order in which they can run.
-func (r *roots) groups() []*group {
-	g := &grouper{roots: r, home: map[*autograd.Value]*group{}, calls: map[string]*group{}}
+func (r *roots) groups(plainProducts bool) []*group {
+	g := &grouper{roots: r, plainProducts: plainProducts, home: map[*autograd.Value]*group{}, calls: map[string]*group{}}
 	for _, v := range r.order {
 		if !isFolded(v) {
 			g.place(v)
@@ -57,7 +59,8 @@ func (g *grouper) place(v *autograd.Value) *group {
 	home := g.find(v, operands)
 	g.home[v], home.members, home.touches[v] = home, append(home.members, v), true
 	for _, x := range operands {
-		if isLarge(x, domain(v)) && !is[autograd.Product](v) {
+		spansRows := under[autograd.View](x).Size() > home.cols
+		if (spansRows || isLarge(x, domain(v))) && !is[autograd.Product](v) {
 			home.touches[x] = true
 		}
 	}
@@ -96,7 +99,7 @@ func (g *grouper) find(v *autograd.Value, operands []*autograd.Value) *group {
 		joinFrom = after
 	}
 	for _, home := range slices.Backward(g.order[joinFrom:]) {
-		if home.accepts(v) && slices.ContainsFunc(operands, func(x *autograd.Value) bool { return home.touches[x] }) {
+		if home.accepts(v) && g.mayFollow(home, v) && slices.ContainsFunc(operands, func(x *autograd.Value) bool { return home.touches[x] }) {
 			return home
 		}
 	}
@@ -131,6 +134,23 @@ func (g *grouper) insert(position, rows, cols int) *group {
 		g.order[i].position = i
 	}
 	return home
+}
+
+// mayFollow applies [Options.PlainProducts]: v must be the product's only use, and a sum.
+func (g *grouper) mayFollow(home *group, v *autograd.Value) bool {
+	product := home.members[0]
+	if !g.plainProducts || !is[autograd.Product](product) {
+		return true
+	}
+	var isSum func(x *autograd.Value) bool
+	isSum = func(x *autograd.Value) bool {
+		if x != v && !g.inlined(x) {
+			return true
+		}
+		linear := keepsRows(x) || isFunc(x, autograd.Add) || isFunc(x, autograd.Narrow) || isFunc(x, autograd.Detach)
+		return linear && !slices.ContainsFunc(x.Inputs(), func(x *autograd.Value) bool { return !isSum(x) })
+	}
+	return len(home.members) == 1 && g.uses[product] == 1 && isSum(v)
 }
 
 func (home *group) accepts(v *autograd.Value) bool {

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"thalweg/autograd"
@@ -18,6 +19,9 @@ type Options struct {
 	Precision autograd.Precision
 	// FastPath reports whether the back end runs a named operation itself. Nil claims none.
 	FastPath func(autograd.Definition) bool
+	// PlainProducts keeps a product's epilogue to what a library can do: adding
+	// values that are in memory, and one store. The rest joins the next formula.
+	PlainProducts bool
 	// Types gives the storage of variables that differ from the precision's. A
 	// fast path uses it to run a plan of its own on another plan's buffers.
 	Types map[*autograd.Variable]Type
@@ -48,14 +52,14 @@ func Build(options Options, assignments ...autograd.Assignment) (*Plan, error) {
 		values[i] = b.storable(value, targets[i].Buffer.Type)
 	}
 	b.roots = findRoots(values)
-	b.emit(b.roots.groups(), values)
+	b.emit(b.roots.groups(options.PlainProducts), values)
 	b.assign(targets, values)
 	for _, step := range b.steps {
 		if fused, ok := step.(*Fused); ok {
 			fused.settle()
 		}
 	}
-	return &Plan{Steps: b.steps, ArenaBytes: layOut(b.steps)}, nil
+	return &Plan{Steps: b.steps, ArenaBytes: LayOut(b.steps)}, nil
 }
 
 // FLOPs counts the arithmetic of a step's matrix product, if it has one.
@@ -66,6 +70,14 @@ func FLOPs(step Step) float64 {
 	}
 	_, _, k, _ := fused.Product.Sizes()
 	return 2 * float64(fused.Rows.Size()) * float64(k) * float64(fused.Cols)
+}
+
+// Bytes counts the memory that a step reads and writes, each element once.
+func Bytes(step Step) (bytes int) {
+	for _, view := range slices.Concat(step.Reads(), step.Writes()) {
+		bytes += view.Bytes()
+	}
+	return bytes
 }
 
 // String lists the steps, with what each reads and writes.

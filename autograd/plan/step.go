@@ -42,7 +42,7 @@ const (
 	FilterGradient
 )
 
-// Product is a sum of products. In BF16 precision an operand that is stored
+// Product is a sum of products. In a precision that narrows, an operand that is stored
 // wider is rounded first; images never are.
 type Product struct {
 	Kind ProductKind

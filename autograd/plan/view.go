@@ -16,12 +16,13 @@ const (
 	F64
 	BF16
 	I32
+	F16
 )
 
 // Bytes is the size of one element.
-func (t Type) Bytes() int { return [...]int{4, 8, 2, 4}[t] }
+func (t Type) Bytes() int { return [...]int{4, 8, 2, 4, 2}[t] }
 
-func (t Type) String() string { return [...]string{"f32", "f64", "bf16", "i32"}[t] }
+func (t Type) String() string { return [...]string{"f32", "f64", "bf16", "i32", "f16"}[t] }
 
 // Storage is the type of a variable, or of a value that is not narrowed.
 func Storage(precision autograd.Precision, kind autograd.Kind) Type {
@@ -34,6 +35,17 @@ func Storage(precision autograd.Precision, kind autograd.Kind) Type {
 	return F32
 }
 
+// Narrowed is the type of a narrowed value, and of the operands of a product.
+func Narrowed(precision autograd.Precision) Type {
+	switch precision {
+	case autograd.BF16:
+		return BF16
+	case autograd.F16:
+		return F16
+	}
+	return Storage(precision, autograd.Float)
+}
+
 // Buffer is a run of elements: part of a variable, a constant, or a place in the arena.
 type Buffer struct {
 	Type     Type
@@ -43,7 +55,8 @@ type Buffer struct {
 	Offset   int                // in bytes, from the start of the variable or the arena
 }
 
-func (b *Buffer) temporary() bool { return b.Variable == nil && b.Numbers == nil }
+// Temporary reports whether the buffer lies in the arena.
+func (b *Buffer) Temporary() bool { return b.Variable == nil && b.Numbers == nil }
 
 // View is a strided array within a buffer. Offset and Strides count elements.
 // A stride of 0 repeats.
@@ -55,6 +68,25 @@ type View struct {
 }
 
 func whole(b *Buffer, shape autograd.Shape) View { return View{b, 0, shape, shape.Strides()} }
+
+// NewTemporary is a dense view of a new buffer in the arena.
+func NewTemporary(t Type, shape ...int) View {
+	return whole(&Buffer{Type: t, Size: autograd.Shape(shape).Size()}, shape)
+}
+
+// Start is the first element's distance in bytes from the start of its variable or of the arena.
+func (v View) Start() int { return v.Buffer.Offset + v.Offset*v.Buffer.Type.Bytes() }
+
+// Bytes is the size of the distinct elements.
+func (v View) Bytes() int {
+	bytes := v.Buffer.Type.Bytes()
+	for axis, n := range v.Shape {
+		if v.Strides[axis] != 0 {
+			bytes *= n
+		}
+	}
+	return bytes
+}
 
 // Merged is the same view with the fewest axes: none of extent 1, and none
 // that continues the next.
@@ -128,6 +160,16 @@ func (v View) end() int {
 // overlaps compares extents only, so it may hold for views that interleave.
 func (v View) overlaps(w View) bool {
 	return v.Buffer == w.Buffer && v.Offset < w.end() && w.Offset < v.end()
+}
+
+// Meets reports whether two views of a finished plan may hold the same data.
+// Temporaries that only take turns at one place in the arena do not.
+func (v View) Meets(w View) bool {
+	if v.Buffer.Variable == nil || v.Buffer.Variable != w.Buffer.Variable {
+		return v.overlaps(w)
+	}
+	size := v.Buffer.Type.Bytes()
+	return v.Start() < w.Buffer.Offset+w.end()*size && w.Start() < v.Buffer.Offset+v.end()*size
 }
 
 func (v View) same(w View) bool {
