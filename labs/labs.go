@@ -9,7 +9,6 @@ import (
 
 	"thalweg/internal/usage"
 	"thalweg/labs/lab"
-	"thalweg/labs/reddi"
 )
 
 // Command is the options that all labs take, and each lab with its own. Its
@@ -17,7 +16,13 @@ import (
 type Command struct {
 	lab.Options `embed:""`
 
-	Reddi reddi.Lab `cmd:"" name:"reddi" help:"Adam converges to the worst point of a convex problem, where AMSGrad and AdaGrad find the best."`
+	CurvatureLabs   `embed:""`
+	TransformerLabs `embed:""`
+	ReflexLabs      `embed:""`
+	ConvexLabs      `embed:""`
+	GameLabs        `embed:""`
+	FairLabs        `embed:""`
+	LiftedLabs      `embed:""`
 }
 
 // Entry describes a lab.
@@ -34,8 +39,9 @@ type List struct {
 
 // List returns the labs, in the order of their fields.
 func (c *Command) List() (list List) {
-	for field, value := range reflect.ValueOf(c).Elem().Fields() {
-		if l, ok := value.Addr().Interface().(lab.Lab); ok {
+	command := reflect.ValueOf(c).Elem()
+	for _, field := range reflect.VisibleFields(command.Type()) {
+		if l, ok := command.FieldByIndex(field.Index).Addr().Interface().(lab.Lab); ok {
 			list.Labs = append(list.Labs, Entry{field.Tag.Get("name"), field.Tag.Get("help"), l})
 		}
 	}

@@ -29,14 +29,17 @@ Exit status: 0 done, 1 failure, 2 bad flag or input, 3 diverged, 128 + signal wh
 type commands struct {
 	JSON bool `help:"Print the result as one JSON object."`
 
-	Run     runCommand     `cmd:"" default:"withargs" help:"Train a model. This is the default command, so its name can be left out."`
-	Resume  resumeCommand  `cmd:"" help:"Continue a stopped run exactly."`
-	Eval    evalCommand    `cmd:"" help:"Measure a run's loss on all of the given text."`
-	Sample  sampleCommand  `cmd:"" help:"Write text with a run's model."`
-	Export  exportCommand  `cmd:"" help:"Write a folder that Hugging Face transformers loads as GPT-2."`
-	Data    dataCommand    `cmd:"" help:"List and fill the data cache. Training does this by itself."`
-	Bench   benchCommand   `cmd:"" help:"Time the training step, beside the machine's measured peak."`
-	Devices devicesCommand `cmd:"" help:"List the hardware that was found."`
+	Run              runCommand    `cmd:"" default:"withargs" help:"Train a model. This is the default command, so its name can be left out."`
+	Resume           resumeCommand `cmd:"" help:"Continue a stopped run exactly."`
+	Eval             evalCommand   `cmd:"" help:"Measure a run's loss on all of the given text."`
+	Sample           sampleCommand `cmd:"" help:"Write text with a run's model."`
+	Export           exportCommand `cmd:"" help:"Write a folder that Hugging Face transformers loads as GPT-2."`
+	SweepCommands    `embed:""`
+	DiagnoseCommands `embed:""`
+	SolveCommands    `embed:""`
+	Data             dataCommand    `cmd:"" help:"List and fill the data cache. Training does this by itself."`
+	Bench            benchCommand   `cmd:"" help:"Time the training step, beside the machine's measured peak."`
+	Devices          devicesCommand `cmd:"" help:"List the hardware that was found."`
 }
 
 func newCommands() *commands {

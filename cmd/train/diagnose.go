@@ -1,0 +1,4 @@
+package main
+
+// DiagnoseCommands is a group of commands.
+type DiagnoseCommands struct{}

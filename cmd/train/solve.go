@@ -1,0 +1,4 @@
+package main
+
+// SolveCommands is a group of commands.
+type SolveCommands struct{}

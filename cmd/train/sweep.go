@@ -1,0 +1,4 @@
+package main
+
+// SweepCommands is a group of commands.
+type SweepCommands struct{}

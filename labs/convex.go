@@ -1,0 +1,4 @@
+package labs
+
+// ConvexLabs is a group of labs.
+type ConvexLabs struct{}

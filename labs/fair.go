@@ -1,0 +1,4 @@
+package labs
+
+// FairLabs is a group of labs.
+type FairLabs struct{}

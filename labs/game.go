@@ -1,0 +1,4 @@
+package labs
+
+// GameLabs is a group of labs.
+type GameLabs struct{}

@@ -1,0 +1,4 @@
+package labs
+
+// LiftedLabs is a group of labs.
+type LiftedLabs struct{}

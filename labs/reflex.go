@@ -1,0 +1,4 @@
+package labs
+
+// ReflexLabs is a group of labs.
+type ReflexLabs struct{}

@@ -1,0 +1,4 @@
+package labs
+
+// TransformerLabs is a group of labs.
+type TransformerLabs struct{}
