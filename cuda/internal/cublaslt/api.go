@@ -1,0 +1,121 @@
+package cublaslt
+
+import (
+	"errors"
+	"fmt"
+	"sync"
+	"unsafe"
+
+	"thalweg/cuda/internal/library"
+)
+
+// ErrUnsupported is the error of a problem that cuBLASLt has no algorithm for on this card.
+var ErrUnsupported = errors.New("cuBLASLt has no algorithm for it")
+
+// A status is a cublasStatus_t.
+type status int32
+
+// An object is a handle or a descriptor of the library.
+type object uintptr
+
+const (
+	success      status = 0
+	archMismatch status = 8
+	notSupported status = 15
+
+	realFloat32  = 0
+	realFloat64  = 1
+	realFloat16  = 2
+	realBFloat16 = 14
+
+	computeFloat32 = 68
+	computeFloat64 = 70
+
+	operationTranspose = 1
+	epilogueBias       = 4
+	reduceComputeType  = 2
+
+	descriptorTransposeA = 3
+	descriptorTransposeB = 4
+	descriptorEpilogue   = 7
+	descriptorBias       = 8
+
+	layoutBatchCount  = 5
+	layoutBatchStride = 6
+
+	preferWorkspace  = 1
+	preferReduction  = 3
+	preferAlignmentA = 5
+	preferAlignmentB = 6
+	preferAlignmentC = 7
+	preferAlignmentD = 8
+)
+
+// An algorithm is a cublasLtMatmulAlgo_t. It may be stored, for the same
+// version of the library.
+type algorithm [8]uint64
+
+// A heuristic is a cublasLtMatmulHeuristicResult_t.
+type heuristic struct {
+	Algorithm algorithm `c:"algo"`
+	Workspace uint64    `c:"workspaceSize"`
+	State     status    `c:"state"`
+	Waves     float32   `c:"wavesCount"`
+	Reserved  [4]int32  `c:"reserved"`
+}
+
+type setter func(o object, attribute int32, value unsafe.Pointer, bytes uint64) status
+
+type functions struct {
+	Version    func() uint64               `symbol:"cublasLtGetVersion"`
+	StatusName func(status) string         `symbol:"cublasLtGetStatusName"`
+	Create     func(handle *object) status `symbol:"cublasLtCreate"`
+	Destroy    func(handle object) status  `symbol:"cublasLtDestroy"`
+
+	NewDescriptor     func(o *object, compute, scale int32) status `symbol:"cublasLtMatmulDescCreate"`
+	SetDescriptor     setter                                       `symbol:"cublasLtMatmulDescSetAttribute"`
+	DestroyDescriptor func(object) status                          `symbol:"cublasLtMatmulDescDestroy"`
+
+	NewLayout     func(o *object, element int32, rows, columns uint64, stride int64) status `symbol:"cublasLtMatrixLayoutCreate"`
+	SetLayout     setter                                                                    `symbol:"cublasLtMatrixLayoutSetAttribute"`
+	DestroyLayout func(object) status                                                       `symbol:"cublasLtMatrixLayoutDestroy"`
+
+	NewPreference     func(o *object) status `symbol:"cublasLtMatmulPreferenceCreate"`
+	SetPreference     setter                 `symbol:"cublasLtMatmulPreferenceSetAttribute"`
+	DestroyPreference func(object) status    `symbol:"cublasLtMatmulPreferenceDestroy"`
+
+	Suggest func(handle, descriptor, a, b, c, d, preference object, wanted int32, results *heuristic, found *int32) status `symbol:"cublasLtMatmulAlgoGetHeuristic"`
+
+	Check func(handle, descriptor, a, b, c, d object, algo *algorithm, result *heuristic) status `symbol:"cublasLtMatmulAlgoCheck"`
+
+	Multiply func(handle, descriptor object, alpha unsafe.Pointer, a uintptr, aLayout object, b uintptr, bLayout object,
+		beta unsafe.Pointer, c uintptr, cLayout object, d uintptr, dLayout object,
+		algo *algorithm, workspace uintptr, workspaceBytes uint64, stream uintptr) status `symbol:"cublasLtMatmul"`
+}
+
+var load = sync.OnceValues(func() (*functions, error) {
+	l, err := library.Toolkit("libcublasLt", "libcublas")
+	if err != nil {
+		return nil, err
+	}
+	api := new(functions)
+	return api, l.Bind(api)
+})
+
+func (api *functions) check(call string, s status) error {
+	switch s {
+	case success:
+		return nil
+	case notSupported, archMismatch:
+		return fmt.Errorf("%s: %w", call, ErrUnsupported)
+	}
+	return fmt.Errorf("%s: %s", call, api.StatusName(s))
+}
+
+// set sets an attribute. The library refuses a value of the wrong size.
+func set[T int32 | uint32 | int64 | uint64](api *functions, to setter, o object, attribute int32, value T) error {
+	if s := to(o, attribute, unsafe.Pointer(&value), uint64(unsafe.Sizeof(value))); s != success {
+		return fmt.Errorf("setting cuBLASLt attribute %d to the %T %d: %s", attribute, value, value, api.StatusName(s))
+	}
+	return nil
+}
