@@ -23,8 +23,11 @@ Examples:
 	train eval runs/muon --data held-out.txt
 	train sample runs/muon --prompt "Once upon a time"
 	train export runs/muon exported
+	train report runs --out all.html
+	train lab reddi --quick
 
-Exit status: 0 done, 1 failure, 2 bad flag or input, 3 diverged, 128 + signal when interrupted.`
+Exit status: 0 done, 1 failure, 2 bad flag or input, 3 diverged, 4 a claim of a lab failed,
+128 + signal when interrupted.`
 
 type commands struct {
 	JSON bool `help:"Print the result as one JSON object."`
@@ -34,6 +37,8 @@ type commands struct {
 	Eval             evalCommand   `cmd:"" help:"Measure a run's loss on all of the given text."`
 	Sample           sampleCommand `cmd:"" help:"Write text with a run's model."`
 	Export           exportCommand `cmd:"" help:"Write a folder that Hugging Face transformers loads as GPT-2."`
+	Report           reportCommand `cmd:"" help:"Write one self-contained HTML page for runs or a sweep."`
+	Lab              labCommand    `cmd:"" help:"List the labs, or run one: experiments that check a published claim."`
 	SweepCommands    `embed:""`
 	DiagnoseCommands `embed:""`
 	SolveCommands    `embed:""`

@@ -12,6 +12,7 @@ import (
 	"github.com/alecthomas/kong"
 
 	"thalweg/internal/usage"
+	"thalweg/labs/lab"
 	"thalweg/train"
 	"thalweg/train/console"
 )
@@ -21,6 +22,7 @@ const (
 	exitFailure  = 1
 	exitUsage    = 2
 	exitDiverged = 3
+	exitClaim    = 4
 	exitSignal   = 128
 )
 
@@ -34,20 +36,20 @@ func execute(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		kong.Writers(stdout, stderr), kong.Exit(func(int) { helped = true }), kong.Help(commands.help),
 		kong.WithHyphenPrefixedParameters(true))
 	if err != nil {
-		return report(err, stderr)
+		return conclude(err, stderr)
 	}
 	chosen, err := parser.Parse(args)
 	if helped {
 		return 0
 	}
 	if err != nil {
-		return report(usage.Errorf("%w%s (see train --help)", err, suggestCommand(parser, args)), stderr)
+		return conclude(usage.Errorf("%w%s (see train --help)", err, suggestCommand(parser, args)), stderr)
 	}
-	return report(chosen.Run(&environment{ctx, stdout, stderr, commands.JSON}), stderr)
+	return conclude(chosen.Run(&environment{ctx, stdout, stderr, commands.JSON}), stderr)
 }
 
-// report prints an error, and returns the exit status that it stands for.
-func report(err error, stderr io.Writer) int {
+// conclude prints an error, and returns the exit status that it stands for.
+func conclude(err error, stderr io.Writer) int {
 	if err == nil {
 		return 0
 	}
@@ -56,6 +58,8 @@ func report(err error, stderr io.Writer) int {
 		status = exitDiverged
 	} else if stop, ok := errors.AsType[interrupt](err); ok {
 		err, status = stop, stop.status()
+	} else if errors.Is(err, lab.ErrClaimFailed) {
+		status = exitClaim
 	} else if usage.Is(err) {
 		status = exitUsage
 	}
