@@ -57,6 +57,7 @@ func BenchmarkProduct(b *testing.B) {
 				check(b, cmp.Or(turn.Run(), multiply.Run()))
 			}
 			b.ReportMetric(float64(b.N*c.batch*c.perItem)/b.Elapsed().Seconds(), c.unit)
+			b.ReportMetric(p.Device.(*cpu.Device).Peak()/1e9, "peak-GFLOP/s")
 			if testing.Verbose() {
 				check(b, turn.Run())
 				logProfile(b, must(multiply.(autograd.Profiler).Profile()))
@@ -75,7 +76,7 @@ func logProfile(b *testing.B, steps []autograd.StepTime) {
 		}
 	}
 	slices.SortFunc(kinds, func(x, y autograd.StepTime) int { return cmp.Compare(y.Seconds, x.Seconds) })
-	for _, s := range kinds[:min(len(kinds), 30)] {
+	for _, s := range kinds[:min(len(kinds), 50)] {
 		b.Logf("%7.1f ms %4.0f GFLOP/s  %s", 1e3*s.Seconds, s.FLOPs/s.Seconds/1e9, s.Name)
 	}
 }

@@ -30,7 +30,7 @@ func compileHessian(p Problem) (h *hessian, err error) {
 		directions = append(directions, slot.In(h.in.Value()))
 	}
 	// Expanded first, the named operations share their values with their tangents.
-	expanded := autograd.Expand(slices.Concat(autograd.Grad(p.Loss, p.Slots...), p.Slots), func(autograd.Definition) bool { return false })
+	expanded := expand(slices.Concat(autograd.Grad(p.Loss, p.Slots...), p.Slots))
 	gradient, slots := expanded[:len(p.Slots)], expanded[len(p.Slots):]
 	once, repeated := plan.Hoist([]vector{h.in}, store(autograd.Tangents(gradient, slots, directions))...)
 	if h.multiply, err = p.Device.Compile(repeated...); err == nil {
