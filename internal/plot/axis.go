@@ -46,8 +46,8 @@ func (e *extent) add(values ...float64) {
 // wideRatio is the span from which a log axis shows more than a linear one.
 const wideRatio = 20
 
-// newRuler fits an axis to its values, with a margin at each free end, as a share of the span.
-func newRuler(axis Axis, e extent, margin float64) ruler {
+// newRuler fits an axis to its values, with margins at the free ends, as shares of the span.
+func newRuler(axis Axis, e extent, below, above float64) ruler {
 	if len(axis.Names) > 0 {
 		r := ruler{low: -0.5 / shrink, high: (float64(len(axis.Names)) - 0.5) / shrink}
 		for i, name := range axis.Names {
@@ -65,7 +65,6 @@ func newRuler(axis Axis, e extent, margin float64) ruler {
 		e.low = e.leastPositive
 	}
 	r.low, r.high = r.length(e.low), r.length(e.high)
-	below, above := margin, margin
 	if axis.Min != nil && finite(r.length(*axis.Min)) {
 		r.low, below = r.length(*axis.Min), 0
 	}

@@ -76,14 +76,18 @@ func (c Chart) layOut() (*scene, error) {
 			up.add(values...)
 		}
 	}
+	roof := 0.06
 	for _, m := range c.Marks {
 		if m.Level {
 			up.add(m.At)
 		} else {
 			across.add(m.At)
 		}
+		if m.Label != "" {
+			roof = 0.14 // so that it covers no point
+		}
 	}
-	s := &scene{Chart: c, Across: newRuler(c.X, across, 0.02), Up: newRuler(c.Y, up, 0.06)}
+	s := &scene{Chart: c, Across: newRuler(c.X, across, 0.02, 0.02), Up: newRuler(c.Y, up, 0.06, roof)}
 	// Many series share the detail that a few would each have.
 	columns := min(max(4000/max(1, len(c.Series)), 60), 600)
 	for _, series := range c.Series {
@@ -276,8 +280,12 @@ func (s *scene) Grid() shape {
 // mostInLegend is as many names as the palette can tell apart, solid and dashed.
 const mostInLegend = 20
 
-// Legend lists the first layer of each name, unless there are too many to be of use.
+// Legend lists the first layer of each name, unless there are too many to be of
+// use, or the title says it all.
 func (s *scene) Legend() (layers []layer) {
+	if len(s.Layers) == 1 && strings.EqualFold(s.Layers[0].Name, s.Title) {
+		return nil
+	}
 	for _, l := range s.Layers {
 		if l.Name != "" && !slices.ContainsFunc(layers, func(other layer) bool { return other.Name == l.Name }) {
 			if layers = append(layers, l); len(layers) > mostInLegend {

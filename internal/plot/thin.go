@@ -93,8 +93,8 @@ func thinDots(x, y []float64, columns int) (kept []int) {
 	return kept
 }
 
-// runningMean averages places over a centered window that narrows towards the
-// ends, so that it neither lags nor hides how a series starts and stops.
+// runningMean averages places over a centered window. That narrows towards the
+// start, where a series falls fast, but not towards the end, where noise would pass for a trend.
 func runningMean(y []float64, reach int) []float64 {
 	sums, counts := make([]float64, len(y)+1), make([]int, len(y)+1)
 	for i, v := range y {
@@ -105,8 +105,9 @@ func runningMean(y []float64, reach int) []float64 {
 	}
 	means := slices.Clone(y)
 	for i, v := range y {
-		if r := min(reach, i/4, (len(y)-1-i)/4); !math.IsNaN(v) {
-			means[i] = (sums[i+r+1] - sums[i-r]) / float64(counts[i+r+1]-counts[i-r])
+		if r := min(reach, i/4); !math.IsNaN(v) {
+			start, end := i-r, min(i+r+1, len(y))
+			means[i] = (sums[end] - sums[start]) / float64(counts[end]-counts[start])
 		}
 	}
 	return means

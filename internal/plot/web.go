@@ -103,6 +103,7 @@ func (s *scene) TickWidth() (width int) {
 type readout struct {
 	Name   string   `json:"name"`
 	Class  string   `json:"color"`
+	Joined bool     `json:"joined"`
 	Across []int64  `json:"across"`
 	Up     []int64  `json:"up"` // -1 for a value that is not drawn
 	X      []string `json:"x"`
@@ -113,7 +114,7 @@ type readout struct {
 func (s *scene) Readouts() any {
 	all, planar := []readout{}, false
 	for _, l := range s.Layers {
-		r := readout{Name: l.Name, Class: l.Color.Class()}
+		r := readout{Name: l.Name, Class: l.Color.Class(), Joined: l.Style != Dots}
 		for _, i := range l.kept {
 			across, up := s.Across.place(l.X[i]), s.Up.place(l.Y[i])
 			if !inside(across) {

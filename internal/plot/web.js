@@ -28,7 +28,7 @@ function pick(data, across, up) {
   points.sort((a, b) => a.distance - b.distance);
   if (data.planar) return points.slice(0, 1);
   const at = points[0].across;
-  const reaches = (p) => Math.abs(p.across - at) < units / 50 || (p.series.across[0] <= at && at <= p.series.across.at(-1));
+  const reaches = (p) => Math.abs(p.across - at) < units / 50 || (p.series.joined && p.series.across[0] <= at && at <= p.series.across.at(-1));
   return points.filter(reaches);
 }
 

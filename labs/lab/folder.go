@@ -32,6 +32,9 @@ func (o *Outcome) claimFolder() (earlier []string, err error) {
 	}
 	var stored Outcome
 	if text, err := os.ReadFile(filepath.Join(o.Out, resultsFile)); err == nil && json.Unmarshal(text, &stored) == nil && stored.Lab == o.Lab {
+		if stored.Format > format {
+			return nil, usage.Errorf("%s has format %d, and this release writes format %d: give another --out", o.Out, stored.Format, format)
+		}
 		return stored.Files, nil
 	}
 	entries, err := os.ReadDir(o.Out)

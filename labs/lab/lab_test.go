@@ -145,6 +145,17 @@ func TestAnotherFolderIsLeftAlone(t *testing.T) {
 	}
 }
 
+func TestNewerFormatIsRefused(t *testing.T) {
+	out := t.TempDir()
+	_, err := perform(t, out, plotting())
+	must(t, err)
+	newer := strings.Replace(read(t, out, "results.json"), `"format": 1`, `"format": 2`, 1)
+	must(t, os.WriteFile(filepath.Join(out, "results.json"), []byte(newer), 0o666))
+	if _, err := perform(t, out, plotting()); !usage.Is(err) || !strings.Contains(err.Error(), "format 2") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestBadFlagsWriteNothing(t *testing.T) {
 	t.Chdir(t.TempDir())
 	_, badSeeds := lab.Run(t.Context(), "test", "", plotting(), lab.Options{Seeds: new(0)}, nil)

@@ -52,7 +52,7 @@ func TestInABrowser(t *testing.T) {
 
 	t.Run("diverged", func(t *testing.T) {
 		tab := browser.Open(t, "diverged", divergedPage)
-		shows(t, tab.Text(), `too-fast diverged`, `Diverged at step 400\.`)
+		shows(t, tab.Text(), `too-fast diverged`, `Diverged at step 400\.`, `Validation loss\s+2\.255 at step 300`)
 		if marks := strings.Count(tab.Text(), "diverged at step 400"); marks != len(titles(tab)) {
 			t.Errorf("%d of the charts %q are marked", marks, titles(tab))
 		}
@@ -93,14 +93,14 @@ func TestInABrowser(t *testing.T) {
 		content, err := spectrum().HTML()
 		must(t, err)
 		tab := browser.Open(t, "probe", content)
-		shows(t, tab.Text(), `good converged`, `density \(log scale\)`, `1\s+41\.5\s+1e-7`, `bottom\s+-6\.25\s+0\.002`, `stability limit`)
-		shows(t, tab.Hover("Spectral density", 0.16, 0.5), fmt.Sprintf(`^eigenvalue %s ● density %[1]s`, `-?[\d.e-]+`))
+		shows(t, tab.Text(), `good converged`, `312\.4 ± 8\.3`, `density \(log scale\)`, `1\s+41\.5\s+1e-7`, `bottom\s+-6\.25\s+0\.002`, `stability limit`)
+		shows(t, tab.Hover("Spectral density", 0.16, 0.5), fmt.Sprintf(`^eigenvalue %s ● density %[1]s$`, `-?[\d.e-]+`))
 	})
 }
 
 func spectrum() report.Spectrum {
 	s := report.Spectrum{
-		Run: "good", Step: 1000, Trace: 312.4, Converged: true, Products: 240, Limit: new(50.0),
+		Run: "good", Step: 1000, Trace: 312.4, TraceError: 8.26, Converged: true, Products: 240, Limit: new(50.0),
 		Top:    []report.Eigenvalue{{Value: 41.5, Residual: 1e-7}, {Value: 28.1, Residual: 3e-6}, {Value: 17.9, Residual: 4e-4}},
 		Bottom: report.Eigenvalue{Value: -6.25, Residual: 0.002},
 		Nodes:  []float64{41.5, 28.1, 17.9, -6.25}, Weights: []float64{1e-6, 1e-6, 1e-6, 1e-6},

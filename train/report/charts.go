@@ -17,7 +17,7 @@ const (
 	valAccuracy    = "val_accuracy"
 	rate           = "lr"
 	gradNorm       = "grad_norm"
-	sharpness      = "sharpness"
+	raw            = "sharpness"
 	preconditioned = "preconditioned_sharpness"
 	batchCurvature = "batch_curvature"
 	stabilityLimit = "stability_limit"
@@ -40,10 +40,10 @@ var groups = [][]trace{
 	{{valBPB, "validation", "Bits per byte", "bits", "", plot.DottedLine}},
 	{{preconditioned, "preconditioned sharpness", "Preconditioned sharpness", "curvature",
 		"The top eigenvalue of the Hessian, scaled as the optimizer scales its steps.", plot.DottedLine}},
-	{{sharpness, "sharpness", "Sharpness", "curvature", "Sharpness is the top eigenvalue of the Hessian.", plot.DottedLine},
+	{{raw, "sharpness", "Sharpness", "curvature", "Sharpness is the top eigenvalue of the Hessian.", plot.DottedLine},
 		{batchCurvature, "along the batch gradient", "Curvature along the batch gradient", "curvature", "", plot.DottedLine}},
 	{{gradNorm, "gradient norm", "Gradient norm", "norm before clipping", "", plot.Noisy}},
-	{{rate, "rate", "Learning rate", "rate", "", plot.Line}},
+	{{rate, "learning rate", "Learning rate", "rate", "", plot.Line}},
 }
 
 // charts draws every metric that any of the runs has logged.
@@ -80,7 +80,7 @@ func charts(records []*record) (all []plot.Chart) {
 
 // bounded names the metric that the run's stability limit applies to, if any.
 func (r *record) bounded() string {
-	for _, metric := range []string{preconditioned, sharpness} {
+	for _, metric := range []string{preconditioned, raw} {
 		if r.has(metric) {
 			return metric
 		}
@@ -129,7 +129,7 @@ func draw(records []*record, traces ...trace) plot.Chart {
 		}
 		chart.Note += " Runs diverged at the vertical lines."
 	}
-	capBlowUp(&chart)
+	capBlowUp(&chart, records, traces)
 	return chart
 }
 
@@ -145,26 +145,34 @@ func stepAxis(records []*record) plot.Axis {
 func (r *record) addTo(chart *plot.Chart, metric string, series plot.Series) {
 	if r.has(metric) {
 		series.X, series.Y = r.curves[metric].steps, r.curves[metric].values
+		if r.diverged() && series.Style == plot.Noisy { // A running mean would blunt the end.
+			series.Style = plot.Line
+		}
 		chart.Series = append(chart.Series, series)
 	}
 }
 
-// capBlowUp lets the last value of a diverged run, which may be 1e30, leave
-// the chart instead of flattening all that led up to it.
-func capBlowUp(chart *plot.Chart) {
-	const headroom = 100
-	usual, greatest := math.Inf(-1), math.Inf(-1)
-	for _, s := range chart.Series {
-		for i, y := range s.Y {
-			if math.IsNaN(y) {
-				continue
-			}
-			if greatest = max(greatest, y); i < len(s.Y)-1 || !slices.ContainsFunc(chart.Marks, func(m plot.Mark) bool { return m.At == s.X[i] }) {
-				usual = max(usual, y)
+// capBlowUp lets a diverged run, which may end at 1e30, leave the chart instead
+// of flattening the rest. That is the runs that survived, or else what led up to the end.
+func capBlowUp(chart *plot.Chart, records []*record, traces []trace) {
+	const headroom = 4
+	survivors := slices.ContainsFunc(records, func(r *record) bool { return !r.diverged() && r.has(traces[0].metric) })
+	var usual, greatest float64
+	for _, r := range records {
+		for _, t := range traces {
+			c := r.curves[t.metric]
+			for i, y := range c.values {
+				if math.IsNaN(y) {
+					continue
+				}
+				greatest = max(greatest, y)
+				if !r.diverged() || i == 0 || !survivors && int(c.steps[i]) < r.summary.Steps {
+					usual = max(usual, y)
+				}
 			}
 		}
 	}
-	if usual > 0 && greatest > headroom*usual {
+	if usual > 0 && greatest > 10*headroom*usual {
 		chart.Y.Max = new(headroom * usual)
 	}
 }

@@ -91,16 +91,20 @@ func (r *record) status() page.Cell {
 	return page.Cell{Text: string(r.summary.Status), Tone: page.Neutral}
 }
 
-// final is a metric's last value, as text, or empty if it was never measured.
+// final is a metric's last value, as text, or empty if it was never measured. An
+// old value says so: that of a run that then diverged could pass for the best.
 func (r *record) final(metric string) string {
-	value, ok := r.summary.Metrics[metric]
-	if values := r.curves[metric].values; !ok && len(values) > 0 {
-		value, ok = values[len(values)-1], true
+	c := r.curves[metric]
+	if last := len(c.steps) - 1; last >= 0 {
+		if step := int(c.steps[last]); step < r.summary.Steps {
+			return number(c.values[last]) + " at step " + count(step)
+		}
+		return number(c.values[last])
 	}
-	if !ok {
-		return ""
+	if value, ok := r.summary.Metrics[metric]; ok {
+		return number(value)
 	}
-	return number(value)
+	return ""
 }
 
 // speed is empty if no step was timed.

@@ -9,6 +9,7 @@ import (
 
 	"thalweg/internal/page"
 	"thalweg/internal/plot"
+	"thalweg/train/sharpness"
 )
 
 // Spectrum is what a probe found of the Hessian at a run's weights.
@@ -17,10 +18,11 @@ type Spectrum struct {
 	Run  string
 	Step int
 	// Top holds the largest eigenvalues, in falling order.
-	Top       []Eigenvalue
-	Bottom    Eigenvalue
-	Trace     float64
-	Converged bool
+	Top    []Eigenvalue
+	Bottom Eigenvalue
+	// TraceError is the standard error of Trace, or 0 if that is exact.
+	Trace, TraceError float64
+	Converged         bool
 	// Products is the number of Hessian-vector products spent.
 	Products int
 	// Nodes and Weights are the spectral density as a Lanczos quadrature: the
@@ -54,8 +56,12 @@ func (s Spectrum) HTML() ([]byte, error) {
 	if s.Limit != nil {
 		facts = append(facts, page.Fact{Name: "Stability limit", Value: number(*s.Limit)})
 	}
+	trace := number(s.Trace)
+	if s.TraceError > 0 {
+		trace += " ± " + plot.Number(s.TraceError, 2)
+	}
 	facts = append(facts, page.Fact{Name: "Bottom eigenvalue", Value: number(s.Bottom.Value)},
-		page.Fact{Name: "Trace", Value: number(s.Trace)}, page.Fact{Name: "Products", Value: count(s.Products)})
+		page.Fact{Name: "Trace", Value: trace}, page.Fact{Name: "Products", Value: count(s.Products)})
 
 	table := page.Table{Header: []string{"Rank", "Eigenvalue", "Residual"}}
 	for i, e := range s.Top {
@@ -107,13 +113,9 @@ func (s Spectrum) chart() plot.Chart {
 
 // density is never 0, which a log axis would take for a missing value.
 func (s Spectrum) density(at []float64, deviation float64) []float64 {
-	y := make([]float64, len(at))
+	y, quadrature, total := make([]float64, len(at)), sharpness.Spectrum{Nodes: s.Nodes, Weights: s.Weights}, floats.Sum(s.Weights)
 	for i, x := range at {
-		for j, node := range s.Nodes {
-			z := (x - node) / deviation
-			y[i] += s.Weights[j] * math.Exp(-z*z/2)
-		}
-		y[i] = max(y[i]/(floats.Sum(s.Weights)*deviation*math.Sqrt(2*math.Pi)), 1e-300)
+		y[i] = max(quadrature.Density(x, deviation)/total, 1e-300)
 	}
 	return y
 }

@@ -41,8 +41,8 @@ func New(problem Problem) (*Probe, error) {
 	switch {
 	case problem.Device == nil || problem.Source == nil || layout == nil || problem.Weights == nil || problem.Loss == nil:
 		return nil, errors.New("sharpness: the problem needs a device, a source, a layout, weights and a loss")
-	case problem.Device.Precision() == autograd.BF16:
-		return nil, errors.New("sharpness: bf16 is too coarse for curvature: give the probe a float32 device of its own")
+	case problem.Device.Precision().Narrows():
+		return nil, fmt.Errorf("sharpness: %s is too coarse for curvature: give the probe a float32 device of its own", problem.Device.Precision())
 	case len(problem.Slots) != len(layout.Slots()) || problem.Weights.Value().Size() != layout.Size():
 		return nil, fmt.Errorf("sharpness: %d slots of %v do not match the layout's %d slots of %d weights",
 			len(problem.Slots), problem.Weights.Value(), len(layout.Slots()), layout.Size())
