@@ -107,6 +107,9 @@ func draw(records []*record, traces ...trace) plot.Chart {
 			limit.Name, limit.Color = "stability limit", plot.Gray
 			end.Label, end.Color = fmt.Sprintf("diverged at step %d", r.summary.Steps), plot.Alarm
 			for j, t := range traces {
+				if r.diverged() && t.style == plot.Noisy { // A running mean would blunt the end.
+					t.style = plot.Line
+				}
 				r.addTo(&chart, t.metric, plot.Series{Name: t.label, Style: t.style, Color: plot.Color(j)})
 			}
 		} else {
@@ -129,7 +132,9 @@ func draw(records []*record, traces ...trace) plot.Chart {
 		}
 		chart.Note += " Runs diverged at the vertical lines."
 	}
-	capBlowUp(&chart, records, traces)
+	if first.metric != rate {
+		capBlowUp(&chart, records, traces)
+	}
 	return chart
 }
 
@@ -145,9 +150,6 @@ func stepAxis(records []*record) plot.Axis {
 func (r *record) addTo(chart *plot.Chart, metric string, series plot.Series) {
 	if r.has(metric) {
 		series.X, series.Y = r.curves[metric].steps, r.curves[metric].values
-		if r.diverged() && series.Style == plot.Noisy { // A running mean would blunt the end.
-			series.Style = plot.Line
-		}
 		chart.Series = append(chart.Series, series)
 	}
 }
@@ -155,7 +157,7 @@ func (r *record) addTo(chart *plot.Chart, metric string, series plot.Series) {
 // capBlowUp lets a diverged run, which may end at 1e30, leave the chart instead
 // of flattening the rest. That is the runs that survived, or else what led up to the end.
 func capBlowUp(chart *plot.Chart, records []*record, traces []trace) {
-	const headroom = 4
+	const headroom, blown = 2, 40
 	survivors := slices.ContainsFunc(records, func(r *record) bool { return !r.diverged() && r.has(traces[0].metric) })
 	var usual, greatest float64
 	for _, r := range records {
@@ -172,7 +174,7 @@ func capBlowUp(chart *plot.Chart, records []*record, traces []trace) {
 			}
 		}
 	}
-	if usual > 0 && greatest > 10*headroom*usual {
+	if usual > 0 && greatest > blown*usual {
 		chart.Y.Max = new(headroom * usual)
 	}
 }

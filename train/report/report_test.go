@@ -54,9 +54,9 @@ func TestRunsAreNamedBelowTheirCommonFolder(t *testing.T) {
 func TestBlowUpLeavesTheChart(t *testing.T) {
 	root := t.TempDir()
 	// The last tick of the loss is of the order of the last sane value: 400 alone, and the survivor's 8 in an overlay.
-	shows(t, text(pageOf(t, diverged.store(t, root))), `loss \(log scale\)( \d+)+ 1000 diverged at`)
+	shows(t, text(pageOf(t, diverged.store(t, root))), `loss \(log scale\)( \d+)+ [35]00 diverged at`)
 	good.store(t, root)
-	shows(t, text(pageOf(t, root)), `too-fast loss( \(log scale\))?( \d+)+ [23]0 too-fast diverged`)
+	shows(t, text(pageOf(t, root)), `too-fast loss( \(log scale\))?( \d+)+ 1[05] too-fast diverged`)
 }
 
 func TestRefusals(t *testing.T) {
