@@ -9,9 +9,11 @@ import (
 
 	"thalweg/autograd"
 	"thalweg/autograd/plan"
+	"thalweg/cpu/internal/arm"
 	"thalweg/cpu/internal/kernel"
 	"thalweg/cpu/internal/native"
 	"thalweg/cpu/internal/portable"
+	"thalweg/cpu/internal/x86"
 	"thalweg/internal/usage"
 )
 
@@ -26,6 +28,8 @@ const (
 	AVX512F InstructionSet = "avx512f"
 	// AVX2 needs FMA as well.
 	AVX2 InstructionSet = "avx2"
+	// NEON is 64-bit Arm's.
+	NEON InstructionSet = "neon"
 	// Portable is plain Go.
 	Portable InstructionSet = "portable"
 )
@@ -33,7 +37,11 @@ const (
 // InstructionSets lists those that this machine runs, best first.
 func InstructionSets() (sets []InstructionSet) {
 	x := cpu.X86
-	if runtime.GOARCH != "amd64" {
+	switch runtime.GOARCH {
+	case "amd64":
+	case "arm64":
+		return []InstructionSet{NEON, Portable}
+	default:
 		return []InstructionSet{Portable}
 	}
 	if x.HasAVX512F && x.HasAVX512VL && x.HasAVX512BW && x.HasAVX512DQ {
@@ -47,8 +55,7 @@ func InstructionSets() (sets []InstructionSet) {
 
 // Best is the best instruction set that this machine runs and $TRAIN_CPU allows.
 func Best() (InstructionSet, error) {
-	// An Arm processor runs the portable kernels, so "neon" caps nothing more.
-	ranking, limit := []InstructionSet{AVX512, AVX512F, AVX2, "neon", Portable}, InstructionSet(os.Getenv("TRAIN_CPU"))
+	ranking, limit := []InstructionSet{AVX512, AVX512F, AVX2, NEON, Portable}, InstructionSet(os.Getenv("TRAIN_CPU"))
 	if limit != "" && !slices.Contains(ranking, limit) {
 		return "", usage.Errorf("TRAIN_CPU=%q is not one of %v", limit, ranking)
 	}
@@ -67,8 +74,13 @@ func (s InstructionSet) Supports(precision autograd.Precision) bool {
 }
 
 func (s InstructionSet) generator(float plan.Type) kernel.Generator {
-	if s == Portable {
+	switch s {
+	case Portable:
 		return portable.Generator{Float: float}
+	case NEON:
+		return native.New(arm.NEON, float)
+	case AVX2:
+		return native.New(x86.AVX2, float)
 	}
-	return native.New(s != AVX2, float)
+	return native.New(x86.AVX512, float)
 }

@@ -3,7 +3,7 @@ package native
 import (
 	"slices"
 
-	"thalweg/cpu/internal/x86"
+	"thalweg/cpu/internal/asm"
 )
 
 // block is straight-line code on vectors, in single-assignment form. It is
@@ -16,20 +16,21 @@ type block struct {
 // value is the result of an instruction, or a vector in memory that all copies share.
 type value struct {
 	shared bool
-	home   *x86.Mem // where it can be loaded from; for a result, once it has been spilled
+	home   *asm.Mem // where it can be loaded from; for a result, once it has been spilled
 	uses   []int    // positions of the instructions that have yet to read it
 }
 
 type instruction struct {
 	result *value // nil for a store
 	args   []*value
-	// Registers hold the arguments, but for these two cases.
+	// Registers hold the arguments, but for the first two of these cases.
 	lastInMemory bool // the last one may be in memory
 	tied         bool // the first one is overwritten by the result
-	emit         func(nth int, dst x86.Vec, args []x86.Operand)
+	apart        bool // the result has a register of its own
+	emit         func(nth int, dst asm.Vec, args []asm.Operand)
 }
 
-func inMemory(at x86.Mem) *value { return &value{shared: true, home: &at} }
+func inMemory(at asm.Mem) *value { return &value{shared: true, home: &at} }
 
 // do appends an instruction that has no result.
 func (b *block) do(in instruction) {
@@ -91,12 +92,12 @@ func (a *allocator) emit(in *instruction) {
 		dst = a.destination(in)
 	}
 	for nth := range a.copies {
-		args := make([]x86.Operand, len(in.args))
+		args := make([]asm.Operand, len(in.args))
 		for i, arg := range in.args {
 			args[i] = a.operand(arg, nth)
 		}
 		if in.tied && args[0] != a.register(dst, nth) {
-			a.vector(x86.Move, a.register(dst, nth), 0, args[0])
+			a.Vector(asm.Move, a.register(dst, nth), args[0])
 		}
 		in.emit(nth, a.register(dst, nth), args)
 	}
@@ -113,7 +114,7 @@ func (a *allocator) emit(in *instruction) {
 
 // destination reuses the registers of the first argument if this is its last use.
 func (a *allocator) destination(in *instruction) int {
-	if len(in.args) > 0 && !in.args[0].shared && len(in.args[0].uses) == 1 {
+	if len(in.args) > 0 && !in.apart && !in.args[0].shared && len(in.args[0].uses) == 1 {
 		if group := slices.Index(a.holds, in.args[0]); group >= 0 {
 			return group
 		}
@@ -121,23 +122,23 @@ func (a *allocator) destination(in *instruction) int {
 	return a.vacate(in.args)
 }
 
-func (a *allocator) register(group, nth int) x86.Vec { return x86.Vec(group*a.copies + nth) }
+func (a *allocator) register(group, nth int) asm.Vec { return asm.Vec(group*a.copies + nth) }
 
-func (a *allocator) operand(v *value, nth int) x86.Operand {
+func (a *allocator) operand(v *value, nth int) asm.Operand {
 	if v.shared {
 		nth = 0
 	}
 	if group := slices.Index(a.holds, v); group >= 0 {
 		return a.register(group, nth)
 	}
-	return v.home.Plus(nth * a.vectorBytes())
+	return v.home.Plus(nth * a.VectorBytes)
 }
 
 func (a *allocator) fetch(v *value, keep []*value) {
 	group := a.vacate(keep)
 	for nth := range a.copies {
 		if nth == 0 || !v.shared {
-			a.vector(x86.Move, a.register(group, nth), 0, a.operand(v, nth))
+			a.Vector(asm.Move, a.register(group, nth), a.operand(v, nth))
 		}
 	}
 	a.holds[group] = v
@@ -159,10 +160,10 @@ func (a *allocator) vacate(keep []*value) int {
 		}
 	}
 	if v := a.holds[victim]; v.home == nil {
-		home := a.reserve(a.copies * a.vectorBytes())
+		home := a.reserve(a.copies * a.VectorBytes)
 		v.home = &home
 		for nth := range a.copies {
-			a.vector(x86.MoveOut, a.register(victim, nth), 0, home.Plus(nth*a.vectorBytes()))
+			a.Put(a.float, home.Plus(nth*a.VectorBytes), a.register(victim, nth))
 		}
 	}
 	a.holds[victim] = nil

@@ -1,4 +1,4 @@
-//go:build !amd64
+//go:build !amd64 && !arm64
 
 package native
 
@@ -9,5 +9,5 @@ import (
 )
 
 func call(unsafe.Pointer, *kernel.Frame) {
-	panic("native: package cpu chose x86-64 code on another processor")
+	panic("native: package cpu chose generated code on a processor that has none")
 }

@@ -1,5 +1,5 @@
-// Package native generates machine code for kernels, for AVX-512 and AVX2 and
-// for both float types, from one description.
+// Package native generates machine code for kernels, for AVX-512, AVX2 and NEON
+// and for both float types, from one description.
 //
 // Code is generated when a plan is compiled, so shapes, strides and tails are
 // constants in it, and any formula runs in registers from its loads to its

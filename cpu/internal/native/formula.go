@@ -2,8 +2,8 @@ package native
 
 import (
 	"thalweg/autograd/plan"
+	"thalweg/cpu/internal/asm"
 	"thalweg/cpu/internal/kernel"
-	"thalweg/cpu/internal/x86"
 )
 
 const (
@@ -20,14 +20,14 @@ type formula struct {
 	*function
 	kernel.Formula
 	operands []kernel.Operand
-	pointers x86.Mem // each operand's current row
+	pointers asm.Mem // each operand's current row
 	scopes   []scope
-	slots    map[int]x86.Mem // terms that other scopes read, as whole vectors
+	slots    map[int]asm.Mem // terms that other scopes read, as whole vectors
 	lastPass int
 }
 
 func newFormula(fn *function, spec kernel.Formula) *formula {
-	f := &formula{function: fn, Formula: spec, slots: map[int]x86.Mem{}}
+	f := &formula{function: fn, Formula: spec, slots: map[int]asm.Mem{}}
 	f.operands = append(f.operands, spec.Inputs...)
 	for _, term := range spec.Terms {
 		s := scope{varies: term.Varies}
@@ -64,30 +64,27 @@ func (f *formula) export(index int) {
 	}
 }
 
-func (f *formula) slot(index int) x86.Mem {
+func (f *formula) slot(index int) asm.Mem {
 	if _, ok := f.slots[index]; !ok {
-		f.slots[index] = f.reserve(f.vectorBytes())
+		f.slots[index] = f.reserve(f.VectorBytes)
 	}
 	return f.slots[index]
 }
 
 func (f *formula) emit() {
-	f.Load(regColumn, frameOperands)
+	f.Load(asm.Column, frameOperands)
 	for i := range f.operands {
-		f.Load(regPointer, x86.At(regColumn, 8*i))
-		f.Store(f.pointers.Plus(8*i), regPointer)
+		f.Load(asm.Pointer, asm.At(asm.Column, 8*i))
+		f.Store(f.pointers.Plus(8*i), asm.Pointer)
 	}
-	if f.avx512 {
-		f.SetMask(maskTail, f.Cols%f.lanes())
-		f.SetMask(maskFirst, 1)
-	}
+	f.SetTail(f.Cols % f.lanes())
 	f.emitSlots(scope{varies: plan.Uniform})
 	if f.Tile.Rows > 0 {
 		f.emitTiles()
 		return
 	}
-	f.Load(regRows, frameCount)
-	f.Loop(regRows, f.emitRow)
+	f.Load(asm.Rows, frameCount)
+	f.Loop(asm.Rows, f.emitRow)
 }
 
 func (f *formula) emitRow() {
@@ -102,7 +99,7 @@ func (f *formula) emitRow() {
 			b.store(out.Type, f.rowStart(len(f.Inputs)+i), b.term(out.Term), 1)
 		}
 	}
-	b.emit(1, f.registers())
+	b.emit(1, f.Registers)
 	for i, operand := range f.operands {
 		f.Add(f.pointers.Plus(8*i), operand.RowStride)
 	}
@@ -116,7 +113,7 @@ func (f *formula) emitSlots(s scope) {
 			b.store(f.float, fixed(slot), b.term(index), f.lanes())
 		}
 	}
-	b.emit(1, f.registers())
+	b.emit(1, f.Registers)
 }
 
 // emitPass goes along the row once.
@@ -127,8 +124,8 @@ func (f *formula) emitPass(pass int) {
 			reductions = append(reductions, index)
 		}
 	}
-	free := f.registers() - len(reductions)
-	sum := func(i int) x86.Vec { return x86.Vec(free + i) }
+	free := f.Registers - len(reductions)
+	sum := func(i int) asm.Vec { return asm.Vec(free + i) }
 	body := func(lanes int) *termBlock {
 		b := f.newBlock(scope{plan.PerElement, pass})
 		for i, index := range reductions {
@@ -142,24 +139,24 @@ func (f *formula) emitPass(pass int) {
 	vectors := func(copies, lanes int) {
 		if copies > 0 && lanes > 0 {
 			body(lanes).emit(copies, free)
-			f.Add(regColumn, copies*lanes)
+			f.Add(asm.Column, copies*lanes)
 		}
 	}
 
 	trial := body(f.lanes())
 	for i, index := range reductions {
-		f.vector(x86.Move, sum(i), 0, *trial.number(f.Terms[index].Func.Identity()).home)
+		f.Vector(asm.Move, sum(i), *trial.number(f.Terms[index].Func.Identity()).home)
 	}
 	copies, full := min(maxCopies, max(1, free/trial.demand())), f.Cols/f.lanes()
 	if full == maxCopies && copies == maxCopies-1 {
 		copies = maxCopies / 2 // two even halves, not three and one
 	}
-	f.Set(regColumn, 0)
-	f.Repeat(regInner, full/copies, func() { vectors(copies, f.lanes()) })
+	f.Set(asm.Column, 0)
+	f.repeat(asm.Inner, full/copies, func() { vectors(copies, f.lanes()) })
 	vectors(full%copies, f.lanes())
 	vectors(1, f.Cols%f.lanes())
 	for i, index := range reductions {
-		f.vector(x86.MoveOut, sum(i), 0, f.slot(index))
+		f.Put(f.float, f.slot(index), sum(i))
 	}
 }
 
@@ -183,28 +180,28 @@ func (f *formula) storeElements(b *termBlock, lanes int) {
 }
 
 func (f *formula) rowStart(operand int) address {
-	return func(int) x86.Mem {
-		f.Load(regPointer, f.pointers.Plus(8*operand))
-		return x86.At(regPointer, 0)
+	return func(int) asm.Mem {
+		f.Load(asm.Pointer, f.pointers.Plus(8*operand))
+		return asm.At(asm.Pointer, 0)
 	}
 }
 
 // element addresses an operand at the current column.
 func (f *formula) element(operand int) address {
-	return func(nth int) x86.Mem {
+	return func(nth int) asm.Mem {
 		if nth == 0 {
-			f.Load(regPointer, f.pointers.Plus(8*operand))
+			f.Load(asm.Pointer, f.pointers.Plus(8*operand))
 		}
-		at := f.column(regPointer, f.operands[operand].Type)(nth)
-		if f.Tile.Rows == 0 && f.operands[operand].RowStride != 0 && at.Offset%cacheLine == 0 {
-			f.Prefetch(x86.L1, at.Plus(lookAhead))
+		at := f.column(asm.Pointer, f.operands[operand].Type)(nth)
+		if f.Tile.Rows == 0 && f.operands[operand].RowStride != 0 && at.Offset%asm.CacheLine == 0 {
+			f.Prefetch(asm.L1, at.Plus(lookAhead))
 		}
 		return at
 	}
 }
 
-func (f *formula) column(row x86.GPR, t plan.Type) address {
-	return func(nth int) x86.Mem {
-		return x86.Mem{Base: row, Index: regColumn, Scale: t.Bytes(), Offset: nth * f.lanes() * t.Bytes()}
+func (f *formula) column(row asm.Reg, t plan.Type) address {
+	return func(nth int) asm.Mem {
+		return asm.Mem{Base: row, Index: asm.Column, Scale: t.Bytes(), Offset: nth * f.lanes() * t.Bytes()}
 	}
 }

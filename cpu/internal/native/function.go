@@ -5,77 +5,61 @@ import (
 	"encoding/binary"
 	"unsafe"
 
+	"thalweg/cpu/internal/asm"
 	"thalweg/cpu/internal/kernel"
-	"thalweg/cpu/internal/x86"
-)
-
-// What each general register holds. Generated code uses no stack.
-const (
-	regFrame     = x86.DI
-	regScratch   = x86.SI
-	regConstants = x86.BX
-	regPointer   = x86.AX // an operand's row, for one instruction
-	regColumn    = x86.CX
-	regRows      = x86.DX // counts down, as do the next two
-	regInner     = x86.R10
-	regOuter     = x86.R11
-	regA         = x86.R8
-	regB         = x86.R9
-	regAhead     = x86.R12
-	regTileA     = x86.R13
-	regSums      = x86.R15
 )
 
 var (
-	frameCount    = x86.At(regFrame, int(unsafe.Offsetof(kernel.Frame{}.Count)))
-	frameScratch  = x86.At(regFrame, int(unsafe.Offsetof(kernel.Frame{}.Scratch)))
-	frameOperands = x86.At(regFrame, int(unsafe.Offsetof(kernel.Frame{}.Operands)))
-	frameA        = x86.At(regFrame, int(unsafe.Offsetof(kernel.Frame{}.A)))
-	frameB        = x86.At(regFrame, int(unsafe.Offsetof(kernel.Frame{}.B)))
-	frameSums     = x86.At(regFrame, int(unsafe.Offsetof(kernel.Frame{}.Sums)))
-	frameAhead    = x86.At(regFrame, int(unsafe.Offsetof(kernel.Frame{}.Ahead)))
+	frameCount    = asm.At(asm.Frame, int(unsafe.Offsetof(kernel.Frame{}.Count)))
+	frameScratch  = asm.At(asm.Frame, int(unsafe.Offsetof(kernel.Frame{}.Scratch)))
+	frameOperands = asm.At(asm.Frame, int(unsafe.Offsetof(kernel.Frame{}.Operands)))
+	frameA        = asm.At(asm.Frame, int(unsafe.Offsetof(kernel.Frame{}.A)))
+	frameB        = asm.At(asm.Frame, int(unsafe.Offsetof(kernel.Frame{}.B)))
+	frameSums     = asm.At(asm.Frame, int(unsafe.Offsetof(kernel.Frame{}.Sums)))
+	frameAhead    = asm.At(asm.Frame, int(unsafe.Offsetof(kernel.Frame{}.Ahead)))
 )
-
-const cacheLine = 64
 
 // function is one kernel in the making: its code, constants and scratch memory.
 type function struct {
-	x86.Assembler
+	asm.Assembler
 	target
 	pool         []byte
-	constants    map[string]x86.Mem
+	constants    map[string]asm.Mem
 	scratchBytes int
 }
 
 func (f *function) assemble(body func(*function)) ([]byte, error) {
-	appendPool := f.PointAhead(regConstants)
-	f.Load(regScratch, frameScratch)
+	f.Load(asm.Scratch, frameScratch)
 	body(f)
-	f.Return()
-	appendPool(f.pool)
-	return f.Code()
+	return f.Finish(f.pool)
 }
 
-// vector emits an instruction at full width.
-func (f *function) vector(op x86.Op, reg, second x86.Vec, rm x86.Operand, immediate ...byte) {
-	f.Vector(f.form(), op, reg, second, rm, immediate...)
+// repeat emits body, to run n times.
+func (f *function) repeat(counter asm.Reg, n int, body func()) {
+	switch {
+	case n == 1:
+		body()
+	case n > 1:
+		f.Set(counter, n)
+		f.Loop(counter, body)
+	}
 }
 
 // reserve sets scratch memory aside.
-func (f *function) reserve(size int) x86.Mem {
-	at := x86.At(regScratch, f.scratchBytes)
-	f.scratchBytes += (size + cacheLine - 1) / cacheLine * cacheLine
+func (f *function) reserve(size int) asm.Mem {
+	at := asm.At(asm.Scratch, f.scratchBytes)
+	f.scratchBytes += (size + asm.CacheLine - 1) / asm.CacheLine * asm.CacheLine
 	return at
 }
 
 // pattern is a constant vector that has the low size bytes of bits in its first
 // count units, and zeros after them.
-func (f *function) pattern(bits uint64, size, count int) x86.Mem {
-	vector := make([]byte, f.vectorBytes())
+func (f *function) pattern(bits uint64, size, count int) asm.Mem {
+	vector := make([]byte, f.VectorBytes)
 	copy(vector, bytes.Repeat(binary.LittleEndian.AppendUint64(nil, bits)[:size], count))
 	at, ok := f.constants[string(vector)]
 	if !ok {
-		at = x86.At(regConstants, len(f.pool))
+		at = asm.At(asm.Constants, len(f.pool))
 		f.constants[string(vector)], f.pool = at, append(f.pool, vector...)
 	}
 	return at

@@ -8,38 +8,20 @@ import (
 	"github.com/edsrzf/mmap-go"
 
 	"thalweg/autograd/plan"
+	"thalweg/cpu/internal/asm"
 	"thalweg/cpu/internal/kernel"
-	"thalweg/cpu/internal/x86"
 )
 
 // target is an instruction set and a float type.
 type target struct {
-	avx512 bool
-	float  plan.Type
+	asm.Target
+	float plan.Type
 }
 
-func (t target) width() x86.Width {
-	if t.avx512 {
-		return 64
-	}
-	return 32
-}
+func (t target) lanes() int { return t.VectorBytes / t.float.Bytes() }
 
-func (t target) vectorBytes() int { return int(t.width()) }
-func (t target) lanes() int       { return t.vectorBytes() / t.float.Bytes() }
-func (t target) registers() int   { return t.vectorBytes() / 2 }
-func (t target) form() x86.Form   { return x86.Form{EVEX: t.avx512, Width: t.width()} }
-
-// typed is op for the target's float type.
-func (t target) typed(op x86.Op) x86.Op {
-	if t.float == plan.F64 {
-		return op.Double()
-	}
-	return op
-}
-
-// PanelWidth gives a tile three quarters of the registers.
-func (t target) PanelWidth() int { return t.registers() * 3 / 4 / kernel.TileRows * t.lanes() }
+// PanelWidth leaves room beside a tile for one row of its right factor, and two elements of its left.
+func (t target) PanelWidth() int { return (t.Registers - 2) / (kernel.TileRows + 1) * t.lanes() }
 
 // Generator is a kernel.Generator.
 type Generator struct {
@@ -47,8 +29,8 @@ type Generator struct {
 	pages []mmap.MMap
 }
 
-// New returns a generator for AVX-512 or else AVX2, computing in F32 or F64.
-func New(avx512 bool, float plan.Type) *Generator { return &Generator{target: target{avx512, float}} }
+// New returns a generator that computes in F32 or F64.
+func New(set asm.Target, float plan.Type) *Generator { return &Generator{target: target{set, float}} }
 
 // Formula implements kernel.Generator.
 func (g *Generator) Formula(spec kernel.Formula) (kernel.Kernel, error) {
@@ -70,7 +52,7 @@ func (g *Generator) Close() (err error) {
 }
 
 func (g *Generator) generate(body func(*function)) (kernel.Kernel, error) {
-	f := &function{target: g.target, constants: map[string]x86.Mem{}}
+	f := &function{Assembler: g.New(g.float), target: g.target, constants: map[string]asm.Mem{}}
 	code, err := f.assemble(body)
 	if err != nil {
 		return nil, err

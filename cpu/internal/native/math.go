@@ -6,7 +6,7 @@ import (
 
 	"thalweg/autograd"
 	"thalweg/autograd/plan"
-	"thalweg/cpu/internal/x86"
+	"thalweg/cpu/internal/asm"
 )
 
 // format is what the elementary functions need to know of a float type. The
@@ -47,7 +47,7 @@ func (b *block) apply(f autograd.Func, args ...*value) *value {
 	case autograd.Less, autograd.Equal:
 		return b.choose(predicates[f], x, y, b.number(1), zero)
 	case autograd.Select:
-		return b.choose(x86.IsNotEqual, x, zero, y, args[2])
+		return b.choose(asm.ChooseIfUnequal, x, zero, y, args[2])
 	case autograd.Hash:
 		return b.hash(x, y)
 	case autograd.Neg:
@@ -55,10 +55,9 @@ func (b *block) apply(f autograd.Func, args ...*value) *value {
 	case autograd.Abs:
 		return b.and(x, b.bits(signBit-1))
 	case autograd.Floor:
-		const downwardsQuietly = 9
-		return b.unary(b.typed(x86.Round), x, downwardsQuietly)
+		return b.op(asm.Floor, x)
 	case autograd.Sqrt:
-		return b.unary(b.typed(x86.Sqrt), x)
+		return b.op(asm.Sqrt, x)
 	case autograd.Exp:
 		return b.exp(x)
 	case autograd.Log:
@@ -69,7 +68,7 @@ func (b *block) apply(f autograd.Func, args ...*value) *value {
 	return x // Narrow and Detach
 }
 
-var predicates = map[autograd.Func]byte{autograd.Less: x86.IsLess, autograd.Equal: x86.IsEqual}
+var predicates = map[autograd.Func]asm.Op{autograd.Less: asm.ChooseIfLess, autograd.Equal: asm.ChooseIfEqual}
 
 // polynomial has its coefficients in ascending order.
 func (b *block) polynomial(x *value, coefficients []float64) *value {
@@ -100,7 +99,7 @@ func (b *block) rounder() *value { return b.number(1.5*b.format().whole() + floa
 
 // powerOfTwo is 2^n, given n plus the rounder.
 func (b *block) powerOfTwo(biased *value) *value {
-	return b.shift(b.typed(x86.Shift), x86.ShiftLeft, biased, b.format().fractionBits)
+	return b.shift(asm.ShiftLeft, biased, b.format().fractionBits)
 }
 
 // reduce clamps x to a limit, and writes it as n ln 2 + r, with |r| <= ln 2 / 2.
@@ -115,8 +114,8 @@ func (b *block) reduce(x *value, limit float64) (r, n, biased *value) {
 func (b *block) exp(x *value) *value {
 	r, n, biased := b.reduce(x, float64(b.format().bias))
 	series := b.polynomial(r, b.exponentialSeries(0))
-	if b.avx512 {
-		return b.binary(b.typed(x86.ScaleByPower), series, n)
+	if b.Scales {
+		return b.op(asm.ScaleByPower, series, n)
 	}
 	// In two factors, since 2^n itself may be out of range when the result is not.
 	half := b.fused(productPlus, n, b.number(0.5), b.rounder())
@@ -134,12 +133,12 @@ func (b *block) tanh(x *value) *value {
 
 // log writes x as m 2^n with m within a factor sqrt 2 of 1, and log m as 2 atanh((m-1)/(m+1)).
 func (b *block) log(x *value) *value {
-	f, addBits := b.format(), b.typed(x86.AddBits)
+	f := b.format()
 	lowest := b.bitsOf(1 / math.Sqrt2)
-	moved := b.binary(addBits, x, b.bits(b.bitsOf(1)-lowest))
-	exponent := b.shift(b.typed(x86.Shift), x86.ShiftRight, moved, f.fractionBits)
+	moved := b.op(asm.AddBits, x, b.bits(b.bitsOf(1)-lowest))
+	exponent := b.shift(asm.ShiftRight, moved, f.fractionBits)
 	n := b.sub(b.or(exponent, b.number(f.whole())), b.number(f.whole()+float64(f.bias)))
-	m := b.binary(addBits, b.and(moved, b.bits(1<<f.fractionBits-1)), b.bits(lowest))
+	m := b.op(asm.AddBits, b.and(moved, b.bits(1<<f.fractionBits-1)), b.bits(lowest))
 	s := b.div(b.sub(m, b.number(1)), b.add(m, b.number(1)))
 	series := make([]float64, f.logTerms)
 	for i := range series {
@@ -147,19 +146,19 @@ func (b *block) log(x *value) *value {
 	}
 	y := b.fused(productPlus, n, b.number(math.Ln2), b.mul(b.polynomial(b.mul(s, s), series), s))
 
-	y = b.choose(x86.IsLess, x, b.number(math.Inf(1)), y, x) // infinity and NaN stay
-	y = b.choose(x86.IsEqual, x, b.number(0), b.number(math.Inf(-1)), y)
-	return b.choose(x86.IsLess, x, b.number(0), b.number(math.NaN()), y)
+	y = b.choose(asm.ChooseIfLess, x, b.number(math.Inf(1)), y, x) // infinity and NaN stay
+	y = b.choose(asm.ChooseIfEqual, x, b.number(0), b.number(math.Inf(-1)), y)
+	return b.choose(asm.ChooseIfLess, x, b.number(0), b.number(math.NaN()), y)
 }
 
 // hash works in the low 32 bits of each lane.
 func (b *block) hash(key, counter *value) *value {
 	whole, keyBits := b.number(b.format().whole()), b.bits(1<<autograd.HashBits-1)
 	integer := func(x *value) *value { return b.and(b.add(x, whole), keyBits) }
-	times := func(x *value, factor uint32) *value { return b.binary(x86.MulInt32, x, b.bits(uint64(factor))) }
+	times := func(x *value, factor uint32) *value { return b.op(asm.MulInt32, x, b.bits(uint64(factor))) }
 	h := b.xor(times(integer(key), autograd.HashKeyFactor), integer(counter))
 	for _, round := range autograd.HashRounds {
-		h = times(b.xor(h, b.shift(x86.Shift, x86.ShiftRight, h, int(round.Shift))), round.Factor)
+		h = times(b.xor(h, b.shift(asm.ShiftRight32, h, int(round.Shift))), round.Factor)
 	}
-	return b.sub(b.or(b.shift(x86.Shift, x86.ShiftRight, h, 32-autograd.HashBits), whole), whole)
+	return b.sub(b.or(b.shift(asm.ShiftRight32, h, 32-autograd.HashBits), whole), whole)
 }

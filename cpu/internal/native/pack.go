@@ -2,8 +2,8 @@ package native
 
 import (
 	"thalweg/autograd/plan"
+	"thalweg/cpu/internal/asm"
 	"thalweg/cpu/internal/kernel"
-	"thalweg/cpu/internal/x86"
 )
 
 // pieceBytes is what a transposing pack reads of each column at a time.
@@ -20,17 +20,17 @@ func (g *Generator) PackMultiple(spec kernel.Pack) int {
 	return 0
 }
 
-// pack emits a kernel.Pack. regTileA and regSums hold the panel's source and destination.
+// pack emits a kernel.Pack. asm.TileA and asm.Sums hold the panel's source and destination.
 type pack struct {
 	*function
 	kernel.Pack
 }
 
 func (p pack) emit() {
-	p.Load(regOuter, frameCount)
-	p.Load(regTileA, frameA)
-	p.Load(regSums, frameB)
-	p.Loop(regOuter, func() {
+	p.Load(asm.Outer, frameCount)
+	p.Load(asm.TileA, frameA)
+	p.Load(asm.Sums, frameB)
+	p.Loop(asm.Outer, func() {
 		if p.ColStride == 1 {
 			p.sweep(kernel.PerStep(p.To), 0, p.Cols, p.straight)
 		} else {
@@ -39,33 +39,33 @@ func (p pack) emit() {
 				p.sweep(pieceBytes/p.From.Bytes(), col, col+1, p.transposed)
 			}
 		}
-		p.Add(regTileA, p.Width*p.ColStride*p.From.Bytes())
-		p.Add(regSums, p.PanelBytes)
+		p.Add(asm.TileA, p.Width*p.ColStride*p.From.Bytes())
+		p.Add(asm.Sums, p.PanelBytes)
 	})
 }
 
 // sweep goes down a panel, depth elements at a time, for the vectors of a range of columns.
 func (p pack) sweep(depth, firstCol, endCol int, read func(b *block, col int) []*value) {
 	stepBytes := p.Width * p.float.Bytes()
-	p.Load(regA, regTileA)
-	p.Load(regB, regSums)
-	p.Repeat(regInner, p.Depth/depth, func() {
+	p.Load(asm.A, asm.TileA)
+	p.Load(asm.B, asm.Sums)
+	p.repeat(asm.Inner, p.Depth/depth, func() {
 		b := &block{function: p.function}
 		for col := firstCol; col < endCol; col += p.lanes() {
 			for step, v := range read(b, col) {
-				b.store(p.float, fixed(x86.At(regB, step*stepBytes+col*p.float.Bytes())), v, p.lanes())
+				b.store(p.float, fixed(asm.At(asm.B, step*stepBytes+col*p.float.Bytes())), v, p.lanes())
 			}
 		}
-		b.emit(1, p.registers())
-		p.Add(regA, depth*p.DepthStride*p.From.Bytes())
-		p.Add(regB, depth/kernel.PerStep(p.To)*stepBytes)
+		b.emit(1, p.Registers)
+		p.Add(asm.A, depth*p.DepthStride*p.From.Bytes())
+		p.Add(asm.B, depth/kernel.PerStep(p.To)*stepBytes)
 	})
 }
 
-func fixed(at x86.Mem) address { return func(int) x86.Mem { return at } }
+func fixed(at asm.Mem) address { return func(int) asm.Mem { return at } }
 
-func (p pack) source(depth, col int) x86.Mem {
-	return x86.At(regA, (depth*p.DepthStride+col*p.ColStride)*p.From.Bytes())
+func (p pack) source(depth, col int) asm.Mem {
+	return asm.At(asm.A, (depth*p.DepthStride+col*p.ColStride)*p.From.Bytes())
 }
 
 // straight reads one step of adjacent columns.
@@ -73,17 +73,17 @@ func (p pack) straight(b *block, col int) []*value {
 	first, second := fixed(p.source(0, col)), fixed(p.source(1, col))
 	switch {
 	case p.To != plan.BF16:
-		return []*value{b.read(x86.Move, first)}
+		return []*value{b.read(asm.Move, first)}
 	case p.From == plan.BF16:
-		return []*value{b.or(b.read(x86.Widen16, first), b.load(plan.BF16, second))}
+		return []*value{b.or(b.read(asm.Widen16, first), b.load(plan.BF16, second))}
 	}
-	return []*value{pairs(b, b.read(x86.Move, first), b.read(x86.Move, second))}
+	return []*value{pairs(b, b.read(asm.Move, first), b.read(asm.Move, second))}
 }
 
 // pairs rounds two vectors of floats to BF16, and interleaves them.
 func pairs(b *block, first, second *value) *value {
-	round := func(x *value) *value { return b.unary(x86.Widen16, b.unary(x86.ToBF16, x)) }
-	return b.or(round(first), b.shift(x86.Shift, x86.ShiftLeft, round(second), 16))
+	round := func(x *value) *value { return b.op(asm.Widen16, b.op(asm.ToBF16, x)) }
+	return b.or(round(first), b.shift(asm.ShiftLeft32, round(second), 16))
 }
 
 // transposed reads a piece of each of a vector's columns, and returns the steps
@@ -93,20 +93,17 @@ func (p pack) transposed(b *block, col int) []*value {
 	units := pieceBytes / p.float.Bytes()
 	rows := make([]*value, units)
 	for i := range rows {
-		rows[i] = b.define(instruction{emit: func(_ int, dst x86.Vec, _ []x86.Operand) {
-			piece := func(lane int) x86.Mem { return p.source(0, min(col+lane*units+i, p.Cols-1)) }
-			p.Vector(x86.Form{EVEX: p.avx512, Width: pieceBytes}, x86.Move, dst, 0, piece(0))
-			for lane := 1; lane < p.vectorBytes()/pieceBytes; lane++ {
-				p.vector(x86.Insert128, dst, dst, piece(lane), byte(lane))
-			}
-		}})
+		var pieces []asm.Mem
+		for lane := range p.VectorBytes / pieceBytes {
+			pieces = append(pieces, p.source(0, min(col+lane*units+i, p.Cols-1)))
+		}
+		rows[i] = b.define(instruction{emit: func(_ int, dst asm.Vec, _ []asm.Operand) { p.Gather(dst, pieces) }})
 	}
 	interleave := func(double bool, x, y *value) []*value {
-		low, high := x86.UnpackLow, x86.UnpackHigh
 		if double {
-			low, high = low.Double(), high.Double()
+			return []*value{b.op(asm.ZipLow64, x, y), b.op(asm.ZipHigh64, x, y)}
 		}
-		return []*value{b.binary(low, x, y), b.binary(high, x, y)}
+		return []*value{b.op(asm.ZipLow32, x, y), b.op(asm.ZipHigh32, x, y)}
 	}
 	if units == 2 {
 		return interleave(true, rows[0], rows[1])

@@ -3,7 +3,7 @@ package native
 import (
 	"thalweg/autograd"
 	"thalweg/autograd/plan"
-	"thalweg/cpu/internal/x86"
+	"thalweg/cpu/internal/asm"
 )
 
 // scope is when a term is computed: how often, and after how many passes over the row.
@@ -59,7 +59,7 @@ func (b *termBlock) compute(index int) *value {
 	case term.Kind == plan.Input:
 		return b.splat(f.Inputs[term.Input].Type, f.rowStart(term.Input))
 	case term.Kind == plan.Result:
-		return b.load(b.float, f.column(regSums, b.float))
+		return b.load(b.float, f.column(asm.Sums, b.float))
 	case term.Kind == plan.RowReduce:
 		return b.across(inMemory(f.slot(index)), func(x, y *value) *value { return b.apply(term.Func, x, y) })
 	}
@@ -94,15 +94,15 @@ func (b *termBlock) combine(term plan.Term) *value {
 }
 
 // accumulate folds the first lanes of x into a register that outlives the block.
-func (b *termBlock) accumulate(sum x86.Vec, f autograd.Func, x *value, lanes int) {
+func (b *termBlock) accumulate(sum asm.Vec, f autograd.Func, x *value, lanes int) {
 	if lanes < b.lanes() {
-		x = b.choose(x86.IsNotEqual, b.firstLanes(lanes), b.number(0), x, b.number(f.Identity()))
+		x = b.choose(asm.ChooseIfUnequal, b.firstLanes(lanes), b.number(0), x, b.number(f.Identity()))
 	}
-	op := x86.Add
+	op := asm.Add
 	if f == autograd.Max {
-		op = x86.Max
+		op = asm.Max
 	}
-	b.do(instruction{args: []*value{x}, lastInMemory: true, emit: func(_ int, _ x86.Vec, args []x86.Operand) {
-		b.vector(b.typed(op), sum, sum, args[0])
+	b.do(instruction{args: []*value{x}, lastInMemory: true, emit: func(_ int, _ asm.Vec, args []asm.Operand) {
+		b.Vector(op, sum, sum, args[0])
 	}})
 }

@@ -2,8 +2,8 @@ package native
 
 import (
 	"thalweg/autograd/plan"
+	"thalweg/cpu/internal/asm"
 	"thalweg/cpu/internal/kernel"
-	"thalweg/cpu/internal/x86"
 )
 
 // unroll is the number of steps of a product's sum in one turn of its loop.
@@ -14,34 +14,34 @@ const unroll = 4
 // the formula; its stores then drain while the next tile multiplies.
 func (f *formula) emitTiles() {
 	t, rowBytes := f.Tile, f.PanelWidth()*f.float.Bytes()
-	f.Load(regOuter, frameCount)
-	f.Load(regTileA, frameA)
-	f.Load(regSums, frameSums)
-	f.Load(regAhead, frameAhead)
-	f.Loop(regOuter, func() {
+	f.Load(asm.Outer, frameCount)
+	f.Load(asm.TileA, frameA)
+	f.Load(asm.Sums, frameSums)
+	f.Load(asm.Ahead, frameAhead)
+	f.Loop(asm.Outer, func() {
 		if !t.Suspend {
 			f.prefetchOperands()
 		}
-		f.eachSum(func(sum x86.Vec, at x86.Mem) {
+		f.eachSum(func(sum asm.Vec, at asm.Mem) {
 			if t.Resume {
-				f.vector(x86.Move, sum, 0, at)
+				f.Vector(asm.Move, sum, at)
 			} else {
-				f.vector(x86.Xor, sum, sum, sum)
+				f.Vector(asm.Xor, sum, sum, sum)
 			}
 		})
 		f.emitSum()
-		f.eachSum(func(sum x86.Vec, at x86.Mem) { f.vector(x86.MoveOut, sum, 0, at) })
-		f.Add(regTileA, t.Rows*t.ARow)
+		f.eachSum(func(sum asm.Vec, at asm.Mem) { f.Put(f.float, at, sum) })
+		f.Add(asm.TileA, t.Rows*t.ARow)
 		if t.Suspend {
-			f.Add(regSums, t.Rows*rowBytes)
+			f.Add(asm.Sums, t.Rows*rowBytes)
 			return
 		}
-		f.Repeat(regRows, t.Rows, func() {
+		f.repeat(asm.Rows, t.Rows, func() {
 			f.emitRow()
-			f.Add(regSums, rowBytes)
+			f.Add(asm.Sums, rowBytes)
 		})
 		if !t.Resume {
-			f.Load(regSums, frameSums)
+			f.Load(asm.Sums, frameSums)
 		}
 	})
 }
@@ -49,10 +49,10 @@ func (f *formula) emitTiles() {
 // vectors is the tile's width in registers.
 func (f *formula) vectors() int { return (f.Cols + f.lanes() - 1) / f.lanes() }
 
-func (f *formula) eachSum(do func(sum x86.Vec, at x86.Mem)) {
+func (f *formula) eachSum(do func(sum asm.Vec, at asm.Mem)) {
 	for i := range f.Tile.Rows * f.vectors() {
 		row, vector := i/f.vectors(), i%f.vectors()
-		do(x86.Vec(i), x86.At(regSums, row*f.PanelWidth()*f.float.Bytes()+vector*f.vectorBytes()))
+		do(asm.Vec(i), asm.At(asm.Sums, row*f.PanelWidth()*f.float.Bytes()+vector*f.VectorBytes))
 	}
 }
 
@@ -60,50 +60,50 @@ func (f *formula) emitSum() {
 	t := f.Tile
 	steps := t.Depth / kernel.PerStep(t.Type)
 	turns := steps / unroll
-	f.Load(regA, regTileA)
-	f.Load(regB, frameB)
-	f.Repeat(regRows, t.Segments, func() {
-		f.Repeat(regInner, turns, func() {
+	f.Load(asm.A, asm.TileA)
+	f.Load(asm.B, frameB)
+	f.repeat(asm.Rows, t.Segments, func() {
+		f.repeat(asm.Inner, turns, func() {
 			if t.Ahead > 0 {
-				f.Prefetch(x86.L2, x86.At(regAhead, 0))
-				f.Add(regAhead, min(cacheLine, 1+(t.Ahead-1)/(turns*t.Segments)))
+				f.Prefetch(asm.L2, asm.At(asm.Ahead, 0))
+				f.Add(asm.Ahead, min(asm.CacheLine, 1+(t.Ahead-1)/(turns*t.Segments)))
 			}
 			for step := range unroll {
-				f.emitStep(step, f.typed(x86.Broadcast))
+				f.emitStep(step, asm.LoadFactor)
 			}
-			f.Add(regA, unroll*t.AStep)
-			f.Add(regB, unroll*t.BStep)
+			f.Add(asm.A, unroll*t.AStep)
+			f.Add(asm.B, unroll*t.BStep)
 		})
 		for step := range steps % unroll {
-			f.emitStep(step, f.typed(x86.Broadcast))
+			f.emitStep(step, asm.LoadFactor)
 		}
 		if t.Depth%kernel.PerStep(t.Type) != 0 {
 			// A's last element has no partner, and what follows it could be a NaN. B's partner is 0.
-			f.emitStep(steps%unroll, x86.Broadcast16)
+			f.emitStep(steps%unroll, asm.Broadcast16)
 		}
 		if t.Segments > 1 {
-			f.Add(regA, t.ASegment-turns*unroll*t.AStep)
-			f.Add(regB, t.BSegment-turns*unroll*t.BStep)
+			f.Add(asm.A, t.ASegment-turns*unroll*t.AStep)
+			f.Add(asm.B, t.BSegment-turns*unroll*t.BStep)
 		}
 	})
 }
 
 // emitStep adds the outer product of a column of A and a row of B to the sums.
-func (f *formula) emitStep(step int, broadcast x86.Op) {
+func (f *formula) emitStep(step int, load asm.Op) {
 	t, vectors := f.Tile, f.vectors()
-	multiply := f.typed(x86.MulAdd231)
+	multiply := asm.PlusFactorTimes
 	if t.Type == plan.BF16 {
-		multiply = x86.DotBF16
+		multiply = asm.PlusDotBF16
 	}
 	firstB := t.Rows * vectors
 	for v := range vectors {
-		f.vector(x86.Move, x86.Vec(firstB+v), 0, x86.At(regB, step*t.BStep+v*f.vectorBytes()))
+		f.Vector(asm.Move, asm.Vec(firstB+v), asm.At(asm.B, step*t.BStep+v*f.VectorBytes))
 	}
 	for row := range t.Rows {
-		a := x86.Vec(firstB + vectors + row%2)
-		f.vector(broadcast, a, 0, x86.At(regA, step*t.AStep+row*t.ARow))
+		a := asm.Vec(firstB + vectors + row%2)
+		f.Vector(load, a, asm.At(asm.A, step*t.AStep+row*t.ARow))
 		for v := range vectors {
-			f.vector(multiply, x86.Vec(row*vectors+v), a, x86.Vec(firstB+v))
+			f.Vector(multiply, asm.Vec(row*vectors+v), a, asm.Vec(firstB+v))
 		}
 	}
 }
@@ -122,8 +122,8 @@ func (f *formula) prefetchOperands() {
 		}
 		start := f.rowStart(i)(0)
 		for row := range f.Tile.Rows {
-			for offset := 0; offset < f.Cols*operand.Type.Bytes(); offset += cacheLine {
-				f.Prefetch(x86.L2, start.Plus(row*operand.RowStride+offset))
+			for offset := 0; offset < f.Cols*operand.Type.Bytes(); offset += asm.CacheLine {
+				f.Prefetch(asm.L2, start.Plus(row*operand.RowStride+offset))
 			}
 		}
 	}

@@ -1,140 +1,141 @@
 package x86
 
-// Vec is a vector register: 0 to 15, or to 31 with AVX-512.
-type Vec uint8
+import (
+	"thalweg/autograd/plan"
+	"thalweg/cpu/internal/asm"
+)
 
-func (Vec) operand() {}
-
-// Mask is an AVX-512 mask register. Mask 0 selects every lane.
-type Mask uint8
-
-// Width is a vector's size in bytes: 16, 32 or 64.
-type Width int
-
-// Op is a vector instruction.
-type Op struct {
-	prefix, table, opcode byte
-	wide                  bool // the W bit
+// form says how a vector instruction is encoded.
+type form struct {
+	evex  bool // AVX-512; otherwise VEX
+	width int  // in bytes
+	mask  asm.Vec
 }
 
-// Values of Op.prefix and Op.table.
+// AVX-512's mask registers. Mask 0 selects every lane.
 const (
-	none, x66, xF3, xF2 = 0, 1, 2, 3
-	x0F, x0F38, x0F3A   = 1, 2, 3
+	maskTail asm.Vec = iota + 1
+	maskFirst
+	maskCondition
 )
 
-// Instructions on float32 lanes, which [Op.Double] turns into their float64 twins.
-var (
-	Move       = Op{none, x0F, 0x10, false}
-	MoveOut    = Op{none, x0F, 0x11, false}
-	UnpackLow  = Op{none, x0F, 0x14, false}
-	UnpackHigh = Op{none, x0F, 0x15, false}
-	Sqrt       = Op{none, x0F, 0x51, false}
-	And        = Op{none, x0F, 0x54, false}
-	Or         = Op{none, x0F, 0x56, false}
-	Xor        = Op{none, x0F, 0x57, false}
-	Add        = Op{none, x0F, 0x58, false}
-	Mul        = Op{none, x0F, 0x59, false}
-	Sub        = Op{none, x0F, 0x5c, false}
-	Min        = Op{none, x0F, 0x5d, false} // the second source, unless the first is smaller
-	Div        = Op{none, x0F, 0x5e, false}
-	Max        = Op{none, x0F, 0x5f, false} // the second source, unless the first is larger
-	Compare    = Op{none, x0F, 0xc2, false}
-
-	MulAdd213    = Op{x66, x0F38, 0xa8, false} // dst = dst*a + b
-	MulSub213    = Op{x66, x0F38, 0xaa, false} // dst = dst*a - b
-	NegMulAdd213 = Op{x66, x0F38, 0xac, false} // dst = b - dst*a
-	MulAdd231    = Op{x66, x0F38, 0xb8, false} // dst = a*b + dst
-	MulSub231    = Op{x66, x0F38, 0xba, false} // dst = a*b - dst
-	NegMulAdd231 = Op{x66, x0F38, 0xbc, false} // dst = dst - a*b
-
-	Broadcast    = Op{x66, x0F38, 0x18, false}
-	Round        = Op{x66, x0F3A, 0x08, false}
-	FromInt32    = Op{none, x0F, 0x5b, false}
-	AddBits      = Op{x66, x0F, 0xfe, false} // as integers
-	Shift        = Op{x66, x0F, 0x72, false}
-	ScaleByPower = Op{x66, x0F38, 0x2c, false} // AVX-512 only
-	BlendByMask  = Op{x66, x0F38, 0x65, false} // AVX-512 only
-	BlendByVec   = Op{x66, x0F3A, 0x4a, false} // AVX2 only
-	MoveOutSome  = Op{x66, x0F38, 0x2e, false} // AVX2 only
-)
-
-// Instructions without a twin.
-var (
-	MulInt32        = Op{x66, x0F38, 0x40, false}
-	PermuteInLane   = Op{x66, x0F3A, 0x04, false} // 32-bit units within each 128 bits
-	Insert128       = Op{x66, x0F3A, 0x18, false}
-	Permute128      = Op{x66, x0F3A, 0x06, false} // AVX2 only
-	Shuffle128      = Op{x66, x0F3A, 0x23, false} // AVX-512 only, like all below
-	Widen16         = Op{x66, x0F38, 0x33, false}
-	Broadcast16     = Op{x66, x0F38, 0x79, false}
-	MoveOut16       = Op{xF2, x0F, 0x7f, true}
-	ToBF16          = Op{xF3, x0F38, 0x72, false}
-	DotBF16         = Op{xF3, x0F38, 0x52, false} // dst += the dot product of each pair
-	setMask         = Op{none, x0F, 0x92, false}
-	broadcastDouble = Op{x66, x0F38, 0x19, true}
-)
-
-// Double is the same instruction on 64-bit lanes.
-func (op Op) Double() Op {
-	switch op {
-	case Broadcast:
-		return broadcastDouble
-	case FromInt32:
-		return Op{xF3, x0F, 0xe6, false}
-	case AddBits:
-		return Op{x66, x0F, 0xd4, true}
-	case BlendByVec, MoveOutSome:
-		return Op{x66, op.table, op.opcode + 1, false}
-	case Round, Shift:
-		return Op{x66, op.table, op.opcode + 1, true}
-	}
-	return Op{x66, op.table, op.opcode, true}
-}
-
-// The register field of Shift, which gives the direction.
-const (
-	ShiftRight Vec = 2
-	ShiftLeft  Vec = 6
-)
-
-// Predicates of Compare.
-const (
-	IsEqual    = 0x00
-	IsNotEqual = 0x04 // or unordered
-	IsLess     = 0x11
-)
-
-// Form says how vector instructions are encoded.
-type Form struct {
-	EVEX  bool // AVX-512; otherwise VEX
-	Width Width
-	Mask  Mask
-}
-
-// Vector emits an instruction from its three fields. For most, reg is the
+// encode emits an instruction from its three fields. For most, reg is the
 // destination, and second and rm are the sources. A store has its source in reg;
 // a shift has its destination in second. An unused field is 0.
-func (a *Assembler) Vector(form Form, op Op, reg, second Vec, rm Operand, immediate ...byte) {
+func (a *assembler) encode(f form, op opcode, reg, second asm.Vec, rm asm.Operand, immediate ...byte) {
 	x, b := extension(rm)
 	inverted := ^(byte(reg>>3&1)<<7 | x<<6 | b<<5) & 0xe0
 	middle := ^byte(second)&15<<3 | op.prefix
-	if op.wide && (form.EVEX || op != broadcastDouble) {
+	if op.wide && (f.evex || op != broadcast[1]) {
 		middle |= 0x80
 	}
-	length := byte(form.Width / 32)
-	if form.EVEX {
-		a.bytes(0x62, inverted|^byte(reg)&16|op.table, middle|4, length<<5|^byte(second)&16>>1|byte(form.Mask))
+	length := byte(f.width / 32)
+	if f.evex {
+		a.bytes(0x62, inverted|^byte(reg)&16|op.table, middle|4, length<<5|^byte(second)&16>>1|byte(f.mask))
 	} else {
 		a.bytes(0xc4, inverted|op.table, middle|length<<2)
 	}
-	a.bytes(op.opcode)
+	a.bytes(op.code)
 	a.modRM(byte(reg), rm)
 	a.bytes(immediate...)
 }
 
-// SetMask selects the first lanes of a vector. It changes AX.
-func (a *Assembler) SetMask(mask Mask, lanes int) {
-	a.Set(AX, 1<<lanes-1)
-	a.Vector(Form{Width: 16}, setMask, Vec(mask), 0, AX)
+func (a *assembler) typed(op twins) opcode { return op[a.float.Bytes()/8] }
+
+func (a *assembler) Vector(op asm.Op, dst asm.Vec, sources ...asm.Operand) {
+	const downwardsQuietly = 9
+	switch code := a.typed(opcodes[op]); {
+	case len(sources) == 4:
+		a.choose(predicates[op], dst, sources[0].(asm.Vec), sources[1].(asm.Vec), sources[2].(asm.Vec), sources[3])
+	case len(sources) == 2:
+		a.encode(a.full, code, dst, sources[0].(asm.Vec), sources[1])
+	case op == asm.Floor:
+		a.encode(a.full, code, dst, 0, sources[0], downwardsQuietly)
+	default:
+		a.encode(a.full, code, dst, 0, sources[0])
+	}
+}
+
+func (a *assembler) choose(predicate byte, dst, no, yes, x asm.Vec, y asm.Operand) {
+	if a.full.evex {
+		a.encode(a.full, a.typed(compare), maskCondition, x, y, predicate)
+		a.encode(form{true, a.full.width, maskCondition}, a.typed(blendByMask), dst, no, yes)
+		return
+	}
+	a.encode(a.full, a.typed(compare), dst, x, y, predicate)
+	a.encode(a.full, a.typed(blendByVec), dst, no, yes, byte(dst)<<4)
+}
+
+func (a *assembler) Shift(op asm.Op, dst, src asm.Vec, bits int) {
+	const right, left asm.Vec = 2, 6
+	direction := right
+	if op == asm.ShiftLeft || op == asm.ShiftLeft32 {
+		direction = left
+	}
+	a.encode(a.full, a.typed(opcodes[op]), direction, dst, src, byte(bits))
+}
+
+func (a *assembler) Swap(dst, src asm.Vec, bytes int) {
+	// Both kinds of shuffle order four units.
+	order := map[int]byte{4: 0xb1, 8: 0x4e, 16: 0xb1, 32: 0x4e}[bytes]
+	switch {
+	case bytes < 16:
+		a.encode(a.full, permuteInLane, dst, 0, src, order)
+	case a.full.evex:
+		a.encode(a.full, shuffle128, dst, src, src, order)
+	default:
+		a.encode(a.full, permute128, dst, src, src, 1)
+	}
+}
+
+func (a *assembler) Gather(dst asm.Vec, pieces []asm.Mem) {
+	a.encode(form{evex: a.full.evex, width: 16}, opcodes[asm.Move][0], dst, 0, pieces[0])
+	for i, piece := range pieces[1:] {
+		a.encode(a.full, insert128, dst, dst, piece, byte(i+1))
+	}
+}
+
+func (a *assembler) Put(t plan.Type, at asm.Mem, src asm.Vec) { a.putMasked(t, at, src, 0) }
+
+func (a *assembler) putMasked(t plan.Type, at asm.Mem, src, mask asm.Vec) {
+	f, op := form{a.full.evex, a.full.width, mask}, a.typed(moveOut)
+	if t == plan.BF16 {
+		f.width, op = f.width/2, moveOut16
+	}
+	a.encode(f, op, src, 0, at)
+}
+
+func (a *assembler) PutSome(t plan.Type, at asm.Mem, src asm.Vec, lanes int, spare asm.Vec) {
+	if a.full.evex {
+		mask := maskTail
+		if lanes == 1 {
+			mask = maskFirst
+		}
+		a.putMasked(t, at, src, mask)
+		return
+	}
+	// In pieces, since AVX2's masked store is very slow on AMD's processors.
+	bytes, half := lanes*t.Bytes(), form{width: 16}
+	if bytes&16 != 0 {
+		a.encode(half, moveOut[0], src, 0, at)
+		a.encode(a.full, extract128, src, 0, spare, 1)
+		src, at = spare, at.Plus(16)
+	}
+	if bytes&8 != 0 {
+		a.encode(half, moveOut64, src, 0, at)
+	}
+	if bytes&4 != 0 {
+		a.encode(half, extract32, src, 0, at.Plus(bytes&8), byte(bytes&8/4))
+	}
+}
+
+func (a *assembler) SetTail(lanes int) {
+	set := func(mask asm.Vec, lanes int) {
+		a.Set(asm.Pointer, 1<<lanes-1)
+		a.encode(form{width: 16}, setMask, mask, 0, asm.Pointer)
+	}
+	if a.full.evex {
+		set(maskTail, lanes)
+		set(maskFirst, 1)
+	}
 }

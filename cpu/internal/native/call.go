@@ -1,3 +1,5 @@
+//go:build amd64 || arm64
+
 package native
 
 import (
@@ -6,7 +8,7 @@ import (
 	"thalweg/cpu/internal/kernel"
 )
 
-// call runs generated code with the frame in DI, and denormals flushed to zero.
+// call runs generated code on a frame, with denormals flushed to zero.
 //
 //go:noescape
 func call(code unsafe.Pointer, frame *kernel.Frame)
