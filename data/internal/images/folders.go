@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"path"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -20,8 +21,12 @@ type picture struct {
 	group string // the folder of the class folders
 }
 
+// splitName matches a folder that holds a split, and so is no class.
+var splitName = regexp.MustCompile(`(?i)^(test(s|ing|set)?|t10k|val)([^a-z]|$)|(^|[^a-z])valid(ation)?([^a-z]|$)`)
+
 // classify names each picture's class after its folder, and orders them by role.
-// A class may be called "testudo" or "invalid" without being held out.
+// A class may be called "testudo" or "invalid" without being held out, but
+// pictures that lie directly in "test" have no class, and are passed over.
 func (b *builder) classify(files []source.File) ([]picture, error) {
 	var pictures []picture
 	unlabelled := map[string]bool{}
@@ -31,7 +36,7 @@ func (b *builder) classify(files []source.File) ([]picture, error) {
 		if folder == "." {
 			return nil, usage.Errorf("%s has no class: put the images in a folder for each class, and give the folder of those", f.Path())
 		}
-		if slices.Contains([]string{"test", "val", "validation"}, strings.ToLower(class)) {
+		if splitName.MatchString(class) {
 			if !unlabelled[folder] {
 				unlabelled[folder] = true
 				b.startGroup(folder+"/*", source.Ignored, 0, nil)

@@ -32,9 +32,8 @@ func Sniff(ext, head string) Format {
 
 func isPicture(ext string) bool { return ext == ".png" || ext == ".jpg" || ext == ".jpeg" }
 
-// isIDX also looks at the top byte of the count, which a dark CIFAR image is unlikely to match.
 func isIDX(head string) bool {
-	return len(head) >= 8 && head[:2] == "\x00\x00" && head[2] >= idxBytes && head[2] <= 0x0e && head[3] >= 1 && head[3] <= 4 && (head[4] == 0 || head[4] > 0x40)
+	return len(head) >= 4 && head[:2] == "\x00\x00" && head[2] >= idxBytes && head[2] <= 0x0e && head[3] >= 1 && head[3] <= 4
 }
 
 func formatOf(f source.File) (Format, error) {

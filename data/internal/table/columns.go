@@ -43,8 +43,8 @@ func (c Column) width() int {
 	return len(c.Categories)
 }
 
-// names gives every column a name of its own. One without is named by its number.
-func (f *File) names() []string {
+// Names gives every column a name of its own. One without is named by its number.
+func (f *File) Names() []string {
 	names, seen := make([]string, len(f.columns)), map[string]bool{}
 	for j := range names {
 		if names[j] = strconv.Itoa(j + 1); f.header != nil && f.header[j] != "" {
@@ -59,8 +59,7 @@ func (f *File) names() []string {
 }
 
 // find returns the column with a name, or else with a number counted from 1.
-func (s *Schema) find(name string) (int, error) {
-	names := s.Names()
+func find(names []string, name string) (int, error) {
 	j := slices.Index(names, name)
 	if j < 0 {
 		j = slices.IndexFunc(names, func(n string) bool { return strings.EqualFold(n, name) })
@@ -74,6 +73,18 @@ func (s *Schema) find(name string) (int, error) {
 	return j, nil
 }
 
+// Column returns the name of a CSV file's column, given that or its number, and
+// a function that gives a row's cell.
+func (f *File) Column(name string) (string, func(row int) Target, error) {
+	names := f.Names()
+	j, err := find(names, name)
+	if err != nil {
+		return "", nil, fmt.Errorf("%s: %w", f.Path, err)
+	}
+	c := &f.columns[j]
+	return names[j], func(row int) Target { return Target{c.text(row), c.numbers[row], f, row} }, nil
+}
+
 // align returns the file's columns in the schema's order: by name if both have
 // names, and else by position.
 func (s *Schema) align(f *File) ([]cells, error) {
@@ -84,7 +95,7 @@ func (s *Schema) align(f *File) ([]cells, error) {
 		return f.columns, nil
 	}
 	places := map[string]int{}
-	for j, name := range f.names() {
+	for j, name := range f.Names() {
 		places[name] = j
 	}
 	aligned := make([]cells, len(s.Columns))
@@ -92,7 +103,7 @@ func (s *Schema) align(f *File) ([]cells, error) {
 		if place, ok := places[c.Name]; ok {
 			aligned[j] = f.columns[place]
 		} else if c.Role != Unused {
-			return nil, usage.Errorf("%s lacks the column %q of the training data; it has %s", f.Path, c.Name, Quote(f.names()))
+			return nil, usage.Errorf("%s lacks the column %q of the training data; it has %s", f.Path, c.Name, Quote(f.Names()))
 		}
 	}
 	return aligned, nil
@@ -110,8 +121,8 @@ func (s *Schema) sheets(parts []Part) (sheets []sheet, rows int, err error) {
 		if err != nil {
 			return nil, 0, err
 		}
-		targets := aligned[s.target()].text
-		p.Rows = slices.DeleteFunc(slices.Clone(p.Rows), func(row int) bool { return isMissing(targets[row]) })
+		targets := &aligned[s.target()]
+		p.Rows = slices.DeleteFunc(slices.Clone(p.Rows), func(row int) bool { return isMissing(targets.text(row)) })
 		sheets, rows = append(sheets, sheet{p, aligned}), rows+len(p.Rows)
 	}
 	if rows == 0 {
@@ -122,7 +133,7 @@ func (s *Schema) sheets(parts []Part) (sheets []sheet, rows int, err error) {
 
 func (s *Schema) learnCSV(train []Part, o Options) (notes []string, err error) {
 	first := train[0].File
-	names := first.names()
+	names := first.Names()
 	if s.Named = first.header != nil; !s.Named && len(o.Names) == len(names) {
 		names, s.Named = o.Names, true
 	}
@@ -131,7 +142,7 @@ func (s *Schema) learnCSV(train []Part, o Options) (notes []string, err error) {
 	}
 	target := len(names) - 1
 	if o.Target != "" {
-		if target, err = s.find(o.Target); err != nil {
+		if target, err = find(names, o.Target); err != nil {
 			return nil, fmt.Errorf("--target: %s: %w", first.Path, err)
 		}
 	}
@@ -140,30 +151,43 @@ func (s *Schema) learnCSV(train []Part, o Options) (notes []string, err error) {
 	if err != nil {
 		return nil, err
 	}
+	var categorical []string
 	for j := range s.Columns {
 		c := &s.Columns[j]
-		if j == 0 && j != target && first.header != nil && first.header[0] == "" {
+		if j == 0 && j != target && first.header != nil && first.header[0] == "" && isIndex(first.columns[0].texts()) {
 			c.Role = Unused
-			notes = append(notes, "the first column has no name, so it is taken for row numbers and not used")
+			notes = append(notes, "the first column has no name and never repeats, so it is taken for row names and not used")
+		} else if j != target && slices.Contains(o.Unused, c.Name) {
+			c.Role = Unused
 		} else if j != target {
 			if note := c.learn(sheets, j); note != "" {
 				notes = append(notes, fmt.Sprintf("column %q %s", c.Name, note))
 			}
 		}
-		s.Width += c.width()
+		if s.Width += c.width(); c.Role == Category {
+			categorical = append(categorical, c.Name)
+		}
+	}
+	if categorical != nil {
+		notes = slices.Insert(notes, 0, "these columns hold categories, each of which is a feature: "+Quote(categorical))
 	}
 	s.Sparse = s.Width > 256+16*len(s.Columns)
 	return notes, nil
 }
 
+func isIndex(cells []string) bool {
+	return len(slices.Compact(slices.Sorted(slices.Values(cells)))) == len(cells)
+}
+
+// learn decides what column j is, and returns what a user should know of that.
 func (c *Column) learn(sheets []sheet, j int) (note string) {
 	var numbers, words, missing int
+	var sum float64
 	for _, sh := range sheets {
 		for _, row := range sh.Rows {
 			if value := sh.cells[j].numbers[row]; !math.IsNaN(value) {
-				numbers++
-				c.Mean += value/float64(numbers) - c.Mean/float64(numbers)
-			} else if isMissing(sh.cells[j].text[row]) {
+				numbers, sum = numbers+1, sum+value
+			} else if isMissing(sh.cells[j].text(row)) {
 				missing++
 			} else {
 				words++
@@ -176,7 +200,7 @@ func (c *Column) learn(sheets []sheet, j int) (note string) {
 	}
 	// A few words among numbers are slips, which Encode reports with their line.
 	if numbers > words && words <= max(1, numbers/20) {
-		if c.Role, c.Flagged = Number, missing > 0; c.Flagged {
+		if c.Role, c.Mean, c.Flagged = Number, sum/float64(numbers), missing > 0; c.Flagged {
 			return fmt.Sprintf("lacks %d of its numbers: the mean stands in, and one more feature marks those rows", missing)
 		}
 		return ""
@@ -185,94 +209,33 @@ func (c *Column) learn(sheets []sheet, j int) (note string) {
 	seen := map[string]bool{}
 	for _, sh := range sheets {
 		for _, row := range sh.Rows {
-			if name := categoryOf(sh.cells[j].text[row]); !seen[name] {
+			if name := categoryOf(sh.cells[j].text(row)); !seen[name] {
 				seen[strings.Clone(name)] = true
 			}
 		}
 	}
-	if c.Mean = 0; len(seen) > 20 && 2*len(seen) > numbers+words {
+	if len(seen) > 20 && 2*len(seen) > numbers+words {
 		c.Role = Unused
 		return fmt.Sprintf("is text that seldom repeats (%d values in %d rows), and is not used", len(seen), numbers+words)
 	}
 	if c.Role, c.Categories = Category, slices.Sorted(maps.Keys(seen)); numbers > words {
 		return fmt.Sprintf("mixes numbers and text, so it is read as %d categories", len(seen))
 	}
+	// Case can matter, as in the genotypes "Aa" and "aa".
+	folded := map[string]string{}
+	for _, name := range c.Categories {
+		if other, ok := folded[strings.ToLower(name)]; ok {
+			return fmt.Sprintf("has both %.40q and %.40q, which count as different categories", other, name)
+		}
+		folded[strings.ToLower(name)] = name
+	}
 	return ""
 }
 
+// categoryOf drops a closing full stop, with which some files end their rows.
 func categoryOf(cell string) string {
 	if isMissing(cell) {
 		return ""
 	}
-	return cell
-}
-
-func (s *Schema) encodeCSV(parts []Part, raw string) (*Rows, error) {
-	sheets, rows, err := s.sheets(parts)
-	if err != nil {
-		return nil, err
-	}
-	rawColumn := -1
-	if raw != "" {
-		if rawColumn, err = s.find(raw); err != nil {
-			return nil, err
-		}
-	}
-	places := make([]map[string]int, len(s.Columns))
-	for j, c := range s.Columns {
-		places[j] = make(map[string]int, len(c.Categories))
-		for place, name := range c.Categories {
-			places[j][name] = place
-		}
-	}
-
-	out := &Rows{X: newMatrix(rows, s.Width, rows*len(s.Columns), s.Sparse), Targets: make([]Target, 0, rows)}
-	unseen := make([]int, len(s.Columns))
-	for _, sh := range sheets {
-		if rawColumn >= 0 && sh.cells[rawColumn].text == nil {
-			return nil, usage.Errorf("%s lacks the column %q", sh.Path, raw)
-		}
-		for _, row := range sh.Rows {
-			feature := 0
-			for j := range s.Columns {
-				c, cells := &s.Columns[j], &sh.cells[j]
-				switch c.Role {
-				case Label:
-					out.Targets = append(out.Targets, Target{cells.text[row], cells.numbers[row], sh.File, row})
-				case Category:
-					if place, ok := places[j][categoryOf(cells.text[row])]; ok {
-						out.X.put(feature+place, 1)
-					} else {
-						unseen[j]++
-					}
-				case Number:
-					if !math.IsNaN(cells.numbers[row]) {
-						out.X.put(feature, cells.numbers[row])
-					} else if !isMissing(cells.text[row]) {
-						return nil, sh.errorf(sh.lines[row], "column %q: %.40q is not a number; leave the cell empty if the value is missing", c.Name, cells.text[row])
-					} else if out.X.put(feature, c.Mean); c.Flagged {
-						out.X.put(feature+1, 1)
-					} else {
-						unseen[j]++
-					}
-				}
-				feature += c.width()
-			}
-			if out.X.endRow(); rawColumn >= 0 {
-				out.Raw = append(out.Raw, strings.Clone(sh.cells[rawColumn].text[row]))
-			}
-		}
-	}
-
-	if dropped := countRows(parts) - rows; dropped > 0 {
-		out.notef("rows without a value for the target %q are left out (%d of them)", s.Target(), dropped)
-	}
-	for j, c := range s.Columns {
-		if unseen[j] > 0 && c.Role == Number {
-			out.notef("column %q lacks %d of its numbers: the training mean stands in", c.Name, unseen[j])
-		} else if unseen[j] > 0 {
-			out.notef("column %q has a category unseen in training in %d of %d rows, which count as none of its categories", c.Name, unseen[j], rows)
-		}
-	}
-	return out, nil
+	return strings.TrimSuffix(cell, ".")
 }

@@ -1,9 +1,6 @@
 package table
 
 import (
-	"encoding/csv"
-	"errors"
-	"io"
 	"slices"
 	"strconv"
 	"strings"
@@ -13,36 +10,6 @@ import (
 
 // glanceRows is how many rows decide on the separator and the header.
 const glanceRows = 200
-
-type record struct {
-	line  int
-	cells []string
-}
-
-// eachRecord visits the rows that are not empty, until visit returns false. It
-// reuses the slice of cells.
-func eachRecord(text string, separator rune, visit func(record) bool) error {
-	reader := csv.NewReader(strings.NewReader(text))
-	reader.Comma, reader.FieldsPerRecord, reader.ReuseRecord = separator, -1, true
-	reader.TrimLeadingSpace = separator != '\t'
-	for {
-		cells, err := reader.Read()
-		if errors.Is(err, io.EOF) {
-			return nil
-		} else if err != nil {
-			return err
-		}
-		for i, cell := range cells {
-			cells[i] = strings.TrimSpace(cell)
-		}
-		if separator == ' ' && cells[len(cells)-1] == "" {
-			cells = cells[:len(cells)-1]
-		}
-		if line, _ := reader.FieldPos(0); filled(cells) > 0 && !visit(record{line, cells}) {
-			return nil
-		}
-	}
-}
 
 func filled(cells []string) (n int) {
 	for _, cell := range cells {
@@ -55,7 +22,7 @@ func filled(cells []string) (n int) {
 
 // A layout is what the first rows of a file show under one separator.
 type layout struct {
-	separator rune
+	separator byte
 	rows      []record
 	width     int // the most common
 	regular   int // rows of that width
@@ -65,7 +32,10 @@ type layout struct {
 // lose ties, since they also stand in numbers.
 func findLayout(text string) layout {
 	var best layout
-	for _, separator := range "\t;,| " {
+	for _, separator := range []byte("\t;|, ") {
+		if strings.IndexByte(text, separator) < 0 {
+			continue
+		}
 		l := layout{separator: separator}
 		counts := map[int]int{}
 		// A broken quote is reported when the file is read in full.
@@ -77,7 +47,7 @@ func findLayout(text string) layout {
 			}
 			return len(l.rows) < glanceRows
 		})
-		if separator == ' ' && (2*best.regular > len(best.rows) || !l.endsInNumbers()) {
+		if separator == ' ' && (2*best.regular > len(best.rows) || !l.isNumeric()) {
 			continue // Words have spaces between them too.
 		}
 		if l.regular > best.regular {
@@ -87,7 +57,8 @@ func findLayout(text string) layout {
 	return best
 }
 
-func (l layout) endsInNumbers() bool {
+// isNumeric reports whether the last row is all numbers, but for its target.
+func (l layout) isNumeric() bool {
 	if len(l.rows) == 0 {
 		return false
 	}
@@ -111,7 +82,9 @@ func (l layout) titles() int {
 	for i, r := range l.rows {
 		n := filled(r.cells)
 		isData := len(r.cells) == l.width && slices.ContainsFunc(r.cells, isNumber)
-		isTitle := n == 1 && widest > 1 || 2*n <= widest || len(r.cells) != l.width && !slices.ContainsFunc(r.cells, isNumber) && n < widest-1
+		// R's header lacks one field, that of the row names, but has data below it.
+		isHeader := n >= widest-1 && (i+1 == len(l.rows) || slices.ContainsFunc(l.rows[i+1].cells, isNumber))
+		isTitle := n == 1 && widest > 1 || 2*n <= widest || len(r.cells) != l.width && !slices.ContainsFunc(r.cells, isNumber) && !isHeader
 		if isData || !isTitle {
 			return i
 		}
@@ -119,37 +92,53 @@ func (l layout) titles() int {
 	return 0
 }
 
-// isHeader judges a first row by those below it.
-func isHeader(first []string, below []record, known []string) bool {
-	numeric, recurs, counts := 0, false, len(first) > 2
+// isHeader judges a first row by those below it, and by the names that are expected.
+func isHeader(first []string, below []record, expected Expectation) bool {
+	var words int         // that stand above numbers
+	var numbers []float64 // likewise
+	recurs, counts := false, len(first) > 3
 	for j, cell := range first {
-		if !isNumber(cell) && cell != "" && slices.Contains(known, cell) {
+		if cell != "" && !isNumber(cell) && slices.Contains(expected.Names, cell) {
 			return true
 		}
-		numbers, words := 0, 0
-		for _, r := range below {
-			switch {
-			case j >= len(r.cells) || isMissing(r.cells[j]):
-			case isNumber(r.cells[j]):
-				numbers++
-			default:
-				words++
-				recurs = recurs || r.cells[j] == cell
-			}
+		numeric, repeated := inspect(below, j, cell)
+		if point, comma := readings(cell); numeric && isNumber(cell) {
+			numbers = append(numbers, either(point, comma))
+		} else if numeric && !isMissing(cell) {
+			words++
 		}
-		if numbers > 4*words {
-			if !isNumber(cell) && !isMissing(cell) {
-				return true
-			}
-			numeric += filled(first[j : j+1])
-		}
-		counts = counts && cell == strconv.Itoa(j)
+		recurs, counts = recurs || repeated, counts && cell == strconv.Itoa(j)
 	}
-	// Without names of its own, pandas numbers the columns from 0.
-	return counts && len(first) > 3 || numeric == 0 && !recurs
+	// Years and wavelengths name columns too, and they rise.
+	rising := len(numbers) > 1 && slices.IsSorted(numbers) && len(slices.Compact(slices.Clone(numbers))) == len(numbers)
+	switch {
+	case counts: // as pandas names columns
+		return true
+	case words > 0:
+		return words >= len(numbers) || rising
+	case expected.Settled || recurs:
+		return false
+	}
+	return len(numbers) == 0 || rising && len(numbers) > 2 && !isNumber(first[len(first)-1]) && len(below) > 20
 }
 
-func (f *File) readCSV(text string, known []string) error {
+// inspect reports whether column j is mostly numbers, and whether a word recurs in it.
+func inspect(rows []record, j int, word string) (numeric, recurs bool) {
+	numbers, words := 0, 0
+	for _, r := range rows {
+		switch {
+		case j >= len(r.cells) || isMissing(r.cells[j]):
+		case isNumber(r.cells[j]):
+			numbers++
+		default:
+			words++
+			recurs = recurs || r.cells[j] == word
+		}
+	}
+	return numbers > 4*words, recurs
+}
+
+func (f *File) readCSV(text string, expected Expectation) error {
 	if first, rest, _ := strings.Cut(text, "\n"); len(first) == 5 && strings.HasPrefix(first, "sep=") {
 		text = "\n" + rest // Excel's hint
 	}
@@ -163,46 +152,60 @@ func (f *File) readCSV(text string, known []string) error {
 	}
 	first := l.rows[titles]
 	start := first.line
-	if isHeader(first.cells, l.rows[titles+1:], known) {
-		f.header, start = first.cells, start+1
+	if isHeader(first.cells, l.rows[titles+1:], expected) {
+		if f.header, start = first.cells, start+1; slices.ContainsFunc(f.header, isNumber) {
+			f.notef("line %d is taken for the header, although it holds numbers", first.line)
+		}
 	}
 
-	f.columns = make([]cells, len(first.cells))
-	rows := min(strings.Count(text, "\n")+1, len(text)/len(f.columns)+1)
+	if err := f.readRows(text, l.separator, first, start); err != nil {
+		return err
+	}
+	if f.header != nil || len(f.columns) != expected.Columns {
+		f.dropBlankMargins()
+	}
+	return f.settleDecimalMarks(l.separator)
+}
+
+// readRows takes the rows from a line on. The first row of the table sets their width.
+func (f *File) readRows(text string, separator byte, first record, start int) error {
+	n := len(first.cells)
+	rows := min(strings.Count(text, "\n")+1, len(text)/n+1)
+	g := &grid{width: n, starts: make([]int, 0, rows), bounds: make([]uint32, 0, rows*(n+1))}
+	g.text.Grow(len(text))
+	f.columns, f.lines = make([]cells, n), make([]int, 0, rows)
+	numbers := make([]float64, n*rows)
 	for j := range f.columns {
-		f.columns[j].text = make([]string, 0, rows)
+		f.columns[j] = cells{grid: g, column: j, numbers: numbers[j*rows:][:0:rows]}
 	}
 	var ragged error
-	err := eachRecord(text, l.separator, func(r record) bool {
+	err := eachRecord(text, separator, func(r record) bool {
 		if r.line < start {
 			return true
 		}
-		if n := len(f.columns); len(r.cells) < n && filled(first.cells[len(r.cells):]) > 0 || len(r.cells) > n && filled(r.cells[n:]) > 0 {
+		// Rows may differ in closing separators, but in nothing else.
+		if len(r.cells) == n-1 && first.cells[n-1] == "" {
+			r.cells = append(r.cells, "")
+		} else if len(r.cells) < n || !isBlank(r.cells[n:]) {
 			ragged = f.errorf(r.line, "the row has %d fields, but line %d has %d", len(r.cells), first.line, n)
 			return false
 		}
-		for j := range f.columns {
-			cell := ""
-			if j < len(r.cells) {
-				cell = r.cells[j]
-			}
-			f.columns[j].text = append(f.columns[j].text, cell)
+		g.add(r.cells[:n])
+		for j, cell := range r.cells[:n] {
+			f.columns[j].add(cell)
 		}
 		f.lines = append(f.lines, r.line)
 		return true
 	})
-	if syntax := new(csv.ParseError); errors.As(err, &syntax) {
-		return f.errorf(syntax.StartLine, "%v; put the field in quotes, and double the quotes in it", syntax.Err)
-	} else if err = errors.Join(err, ragged); err != nil {
-		return err
+	if err != nil {
+		return usage.Errorf("%s:%w", f.Path, err)
 	}
-	f.dropBlankMargins()
-	return f.parseNumbers(l.separator)
+	return ragged
 }
 
 // dropBlankMargins removes the unnamed, empty columns on either side of a table.
 func (f *File) dropBlankMargins() {
-	blank := func(j int) bool { return (f.header == nil || f.header[j] == "") && filled(f.columns[j].text) == 0 }
+	blank := func(j int) bool { return (f.header == nil || f.header[j] == "") && isBlank(f.columns[j].texts()) }
 	from, to := 0, len(f.columns)
 	for from < to && blank(from) {
 		from++

@@ -39,6 +39,11 @@ type File struct {
 // Len returns the number of rows.
 func (f *File) Len() int { return len(f.lines) }
 
+// Errorf returns an error of the user's that starts with the file and the line of a row.
+func (f *File) Errorf(row int, format string, args ...any) error {
+	return f.errorf(f.lines[row], format, args...)
+}
+
 func (f *File) errorf(line int, format string, args ...any) error {
 	return usage.Errorf("%s:%d: %s", f.Path, line, fmt.Sprintf(format, args...))
 }
@@ -47,16 +52,30 @@ func (f *File) notef(format string, args ...any) {
 	f.Notes = append(f.Notes, f.Path+": "+fmt.Sprintf(format, args...))
 }
 
-// Read parses text whose lines end in "\n". A first row that holds one of the
-// known column names is a header.
-func Read(path, text string, known []string) (*File, error) {
+// An Expectation helps to tell a header from a first row of data.
+type Expectation struct {
+	// Names are those of some columns. A first row that holds one is a header.
+	Names []string
+	// Settled says that Names is complete, so other words are no reason to see a header.
+	Settled bool
+	// Columns, if not 0, is how many a file without a header has, even if an outer one is empty.
+	Columns int
+}
+
+// Expectation returns what to expect of the files that go with this one.
+func (f *File) Expectation() Expectation { return Expectation{f.header, true, len(f.columns)} }
+
+// Read parses text whose lines end in "\n".
+func Read(path, text string, expected Expectation) (*File, error) {
 	f := &File{Path: path, Format: CSV}
 	var err error
-	if IsLIBSVM(text) {
+	if strings.TrimSpace(text) == "" {
+		return nil, usage.Errorf("%s is empty", path)
+	} else if IsLIBSVM(text) {
 		f.Format = LIBSVM
 		err = f.readLIBSVM(text)
 	} else {
-		err = f.readCSV(text, known)
+		err = f.readCSV(text, expected)
 	}
 	if err == nil && f.Len() == 0 {
 		err = usage.Errorf("%s holds no rows of data", path)

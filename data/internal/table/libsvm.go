@@ -107,7 +107,7 @@ func (s *Schema) encodeLIBSVM(parts []Part, raw string) (*Rows, error) {
 	if raw != "" && (err != nil || rawIndex < s.IndexBase || rawIndex >= s.IndexBase+s.Width) {
 		return nil, usage.Errorf("there is no column %q: the columns of LIBSVM data are its indices, here %d to %d", raw, s.IndexBase, s.IndexBase+s.Width-1)
 	}
-	out := &Rows{X: newMatrix(countRows(parts), s.Width, stored, s.Sparse)}
+	out := &Rows{X: newMatrix(countRows(parts), s.Width, stored, s.Sparse), Targets: make([]Target, 0, countRows(parts))}
 	beyond := 0
 	for f, row := range rowsOf(parts) {
 		indices, values := f.entries.Row(row)

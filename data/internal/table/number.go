@@ -9,8 +9,8 @@ import (
 
 // plainNumber reads a finite decimal number as programs write it.
 func plainNumber(s string) (float64, bool) {
-	if len(s) == 1 {
-		return float64(s[0] - '0'), s[0]-'0' <= 9
+	if value, ok := shortDecimal(s); ok {
+		return value, true
 	}
 	for i := range len(s) {
 		// ParseFloat would also take "inf", "0x1p3" and "1_0", and its errors are slow.
@@ -23,6 +23,33 @@ func plainNumber(s string) (float64, bool) {
 	}
 	value, err := strconv.ParseFloat(s, 64)
 	return value, err == nil
+}
+
+// shortDecimal reads up to 15 digits around a point. They and the power of ten
+// are exact in float64, so one division rounds correctly (Clinger, 1990).
+func shortDecimal(s string) (float64, bool) {
+	digits, negative := strings.CutPrefix(s, "-")
+	if len(digits) > 15 || digits == "" || digits == "." {
+		return 0, false
+	}
+	whole, point := int64(0), -1
+	for i := range len(digits) {
+		if digit := digits[i] - '0'; digit <= 9 {
+			whole = 10*whole + int64(digit)
+		} else if digits[i] == '.' && point < 0 {
+			point = i
+		} else {
+			return 0, false
+		}
+	}
+	value := float64(whole)
+	if point >= 0 {
+		value /= math.Pow10(len(digits) - 1 - point)
+	}
+	if negative {
+		value = -value
+	}
+	return value, true
 }
 
 func formatNumber(v float64) string {
@@ -58,7 +85,7 @@ func newNotation(decimal, group string) notation {
 var decimalPoint, decimalComma = newNotation(".", ","), newNotation(",", ".")
 
 // parse reads a number as a spreadsheet shows it: with grouped digits, a
-// currency or percent sign, or brackets for a minus.
+// currency or percent sign, and a minus before it, after it or as brackets.
 func (n notation) parse(cell string) (float64, bool) {
 	const decoration = "$€£¥₹ \u00a0\u202f"
 	sign, exponent := "", ""
@@ -66,6 +93,8 @@ func (n notation) parse(cell string) (float64, bool) {
 	if strings.HasPrefix(cell, "(") && strings.HasSuffix(cell, ")") {
 		cell, sign = cell[1:len(cell)-1], "-"
 	} else if rest, ok := strings.CutPrefix(strings.Replace(cell, "−", "-", 1), "-"); ok {
+		cell, sign = rest, "-"
+	} else if rest, ok := strings.CutSuffix(cell, "-"); ok {
 		cell, sign = rest, "-"
 	} else {
 		cell = strings.TrimPrefix(cell, "+")
@@ -91,7 +120,7 @@ func readings(cell string) (point, comma float64) {
 		} else if point = value; dot != len(cell)-4 || dot > 4 {
 			return point, comma
 		}
-	} else if cell == "" || cell[0]|0x20-'a' < 26 {
+	} else if cell == "" || isLetter(cell[0]) || isLetter(cell[len(cell)-1]) {
 		return point, comma
 	} else if value, ok := decimalPoint.parse(cell); ok {
 		point = value
@@ -102,62 +131,16 @@ func readings(cell string) (point, comma float64) {
 	return point, comma
 }
 
+func isLetter(c byte) bool { return c|0x20-'a' < 26 }
+
+// either returns the first of two readings that is a number.
+func either(a, b float64) float64 {
+	if math.IsNaN(a) {
+		return b
+	}
+	return a
+}
+
 func isNumber(cell string) bool {
-	point, comma := readings(cell)
-	return !math.IsNaN(point) || !math.IsNaN(comma)
-}
-
-// cells is a column of a CSV file.
-type cells struct {
-	text    []string
-	numbers []float64 // NaN where the text is none
-}
-
-// votes counts the cells that only one decimal mark explains.
-type votes struct{ point, comma int }
-
-// parseNumbers fills in the numbers of every column. "1,234" and "1.234" are
-// read as the rest of their column suggests, or else as the rest of the file does.
-func (f *File) parseNumbers(separator rune) error {
-	var all votes
-	own := make([]votes, len(f.columns))
-	others := make([][]float64, len(f.columns)) // with a decimal comma
-	for j := range f.columns {
-		c := &f.columns[j]
-		c.numbers, others[j] = make([]float64, f.Len()), make([]float64, f.Len())
-		for i, cell := range c.text {
-			point, comma := readings(cell)
-			c.numbers[i], others[j][i] = point, comma
-			if math.IsNaN(comma) && !math.IsNaN(point) {
-				own[j].point++
-			} else if math.IsNaN(point) && !math.IsNaN(comma) {
-				own[j].comma++
-			}
-		}
-		all.point, all.comma = all.point+own[j].point, all.comma+own[j].comma
-	}
-	for j, v := range own {
-		c := &f.columns[j]
-		if v == (votes{}) {
-			v = all
-		}
-		if v.comma > v.point {
-			c.numbers = others[j]
-		}
-		if v != (votes{}) {
-			continue
-		}
-		for i, cell := range c.text {
-			if c.numbers[i] == others[j][i] || math.IsNaN(c.numbers[i]) || !strings.Contains(cell, ",") {
-				continue
-			}
-			if separator != ',' {
-				return f.errorf(f.lines[i], "%.40q may be %s or %s, and no other number in the file tells which; save it with decimal points and without grouping",
-					cell, formatNumber(c.numbers[i]), formatNumber(others[j][i]))
-			}
-			f.notef("%q is read as %s", cell, formatNumber(c.numbers[i]))
-			break
-		}
-	}
-	return nil
+	return !math.IsNaN(either(readings(cell)))
 }

@@ -20,7 +20,7 @@ func (m *moments) add(v float64) {
 	m.count++
 	step := v - m.mean
 	m.mean += step / m.count
-	m.squares += step * (v - m.mean)
+	m.squares += float64(step * (v - m.mean)) // not fused, so that all machines agree
 }
 
 // measure returns the scales of the numeric features. Sparse LIBSVM data keeps
@@ -37,20 +37,21 @@ func (s *Schema) measure(x *Matrix) []Scale {
 			}
 		}
 		for k, j := range columns {
-			if !keepZeros || values[k] != 0 {
-				all[j].add(values[k])
+			if keepZeros && values[k] == 0 {
+				continue
+			}
+			if all[j].add(values[k]); keepZeros && all[j].count == 1 {
+				features = append(features, j)
 			}
 		}
 	}
-	if keepZeros {
-		features = slices.Compact(slices.Sorted(slices.Values(x.Indices)))
-	}
+	slices.Sort(features)
 	var scales []Scale
 	for _, j := range features {
 		m := all[j]
 		scale := Scale{int(j), m.mean, math.Sqrt(m.squares / m.count)}
 		if keepZeros {
-			scale.Mean, scale.Deviation = 0, math.Hypot(scale.Mean, scale.Deviation)
+			scale.Mean, scale.Deviation = 0, math.Sqrt(float64(m.mean*m.mean)+m.squares/m.count)
 		}
 		if !(scale.Deviation > 0) || math.IsInf(scale.Deviation, 0) {
 			scale.Deviation = 1

@@ -29,6 +29,7 @@ type Options struct {
 	Files       []*File  // of all splits, which share one index base
 	Names       []string // for columns without a header
 	Target      string   // the last column, if empty
+	Unused      []string // the names of columns that give no features
 	Standardize bool
 }
 
@@ -125,6 +126,14 @@ func (s *Schema) Names() []string {
 		names[j] = c.Name
 	}
 	return names
+}
+
+// Expectation returns what to expect of the files that the schema is to read.
+func (s *Schema) Expectation() Expectation {
+	if !s.Named {
+		return Expectation{Settled: true, Columns: len(s.Columns)}
+	}
+	return Expectation{s.Names(), true, len(s.Columns)}
 }
 
 func (s *Schema) target() int {
