@@ -193,7 +193,7 @@ func (o *opening) kindOf(path string, files []source.File) (Kind, error) {
 // accept refuses data that the model or the options do not fit.
 func (o *opening) accept(name string, kind Kind) error {
 	switch {
-	case kind == Text || kind != o.Takes && (o.Takes == Images || o.Encoding != nil):
+	case kind == Text || kind == Graphs || kind != o.Takes && (o.Takes == Images || o.Encoding != nil):
 		return wrongKind(name, kind, o.Takes)
 	case kind == Images && o.Task == Regress:
 		return usage.Errorf("%s holds images in classes, but this model predicts a number; use --model cifar-cnn, mlp or logreg", name)

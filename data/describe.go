@@ -22,6 +22,8 @@ const (
 	ForValidation Use = "validation"
 	ForBoth       Use = "training, less a seeded share for validation"
 	ForTest       Use = "test"
+	AsNodes       Use = "nodes"
+	AsEdges       Use = "edges"
 	HeldOut       Use = "held out, not used"
 	PassedOver    Use = "passed over"
 )
@@ -52,7 +54,7 @@ func (f fileRecord) at(dataRoot, valRoot string) File {
 // Describe says in a few lines which file went where, and how large the splits are.
 func (c *Corpus) Describe() string {
 	var out strings.Builder
-	fmt.Fprintf(&out, "data: %s, with a vocabulary of %s\n", c.Name, humanize.Comma(int64(c.Tokenizer.Size())))
+	fmt.Fprintf(&out, "data: %s, with a vocabulary of %s\n", progress.Printable(c.Name), humanize.Comma(int64(c.Tokenizer.Size())))
 	describeFiles(&out, c.Files)
 	fmt.Fprintf(&out, "  training split:   %s\n  validation split: %s\n", c.Train, c.Val)
 	describeNotes(&out, c.Notes)
@@ -65,10 +67,10 @@ func (d *Dataset) Describe() string {
 	var out strings.Builder
 	unit := "image"
 	if d.Kind == Images {
-		fmt.Fprintf(&out, "data: %s, images of %s\n", d.Name, images.Shape(d.Shape))
+		fmt.Fprintf(&out, "data: %s, images of %s\n", progress.Printable(d.Name), images.Shape(d.Shape))
 	} else {
 		unit = "row"
-		fmt.Fprintf(&out, "data: %s, a table of %s and the target %q\n", d.Name, count(d.Features(), "feature"), d.Schema.Target())
+		fmt.Fprintf(&out, "data: %s, a table of %s and the target %q\n", progress.Printable(d.Name), count(d.Features(), "feature"), d.Schema.Target())
 	}
 	describeFiles(&out, d.Files)
 	for _, use := range []Use{ForTraining, ForValidation, ForTest} {
@@ -85,13 +87,30 @@ func (d *Dataset) Describe() string {
 	return out.String()
 }
 
+// Describe says in a few lines how large the graph and its splits are.
+func (g *Graph) Describe() string {
+	var out strings.Builder
+	fmt.Fprintf(&out, "data: %s, a graph of %s with %s, and %s\n",
+		progress.Printable(g.Name), count(g.Nodes(), "node"), count(g.Features(), "feature"), count(g.Edges(), "edge"))
+	describeFiles(&out, g.Files)
+	for i, nodes := range [][]int32{g.Train, g.Val, g.Test} {
+		fmt.Fprintf(&out, "  %-17s %s\n", []Use{ForTraining, ForValidation, ForTest}[i]+" split:", count(len(nodes), "node"))
+	}
+	fmt.Fprintf(&out, "  %d classes: %s\n", len(g.Classes), table.Quote(g.Classes))
+	if g.Groups != nil {
+		fmt.Fprintf(&out, "  %s: %s\n", count(len(g.Groups), "sensitive group"), table.Quote(g.Groups))
+	}
+	describeNotes(&out, g.Notes)
+	return out.String()
+}
+
 func count(n int, unit string) string {
 	return humanize.Comma(int64(n)) + " " + english.PluralWord(n, unit, "")
 }
 
 func describeFiles(out *strings.Builder, files []File) {
 	const listed = 8 // files of each use
-	for _, use := range []Use{ForTraining, ForBoth, ForValidation, ForTest, HeldOut, PassedOver} {
+	for _, use := range []Use{ForTraining, ForBoth, ForValidation, ForTest, AsNodes, AsEdges, HeldOut, PassedOver} {
 		n := 0
 		for _, f := range files {
 			if f.Use != use {
@@ -100,7 +119,7 @@ func describeFiles(out *strings.Builder, files []File) {
 			if n++; n > listed {
 				continue
 			}
-			fmt.Fprintf(out, "  %s: %s", f.Path, use)
+			fmt.Fprintf(out, "  %s: %s", progress.Printable(f.Path), use)
 			if use != HeldOut && use != PassedOver {
 				fmt.Fprintf(out, " (%s)", progress.Bytes(f.Bytes))
 			}
@@ -115,7 +134,7 @@ func describeFiles(out *strings.Builder, files []File) {
 func describeNotes(out *strings.Builder, notes []string) {
 	const listed = 20
 	for _, note := range notes[:min(len(notes), listed)] {
-		fmt.Fprintf(out, "  note: %s\n", note)
+		fmt.Fprintf(out, "  note: %s\n", progress.Printable(note))
 	}
 	if len(notes) > listed {
 		fmt.Fprintf(out, "  and %d more notes\n", len(notes)-listed)

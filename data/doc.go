@@ -9,6 +9,15 @@
 // [Stream.Batches] reads it in a seeded order for training, and
 // [Stream.Windows] from first to last for evaluation.
 //
-// What a run sees depends on its options and on the text alone, never on what
+// [OpenExamples] returns a [Dataset] of images or of a table's rows, each with a
+// class or a number to predict. [Examples.Batches] and [Examples.InOrder] choose
+// examples, and [Fill] writes them into the caller's memory. Its [Encoding] holds
+// what was learned from the training split, so that [OpenAllExamples] can read
+// other files in the same way.
+//
+// [OpenGraph] returns a [Graph]: the features, labels and sensitive groups of its
+// nodes, seeded splits of them, and its edges as a sparse [Matrix].
+//
+// What a run sees depends on its options and on the data alone, never on what
 // the cache holds or on the number of threads.
 package data

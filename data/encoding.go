@@ -49,7 +49,7 @@ func ParseEncoding(stored []byte) (*Encoding, error) {
 func (e *Encoding) check() error {
 	switch {
 	case e.Format < 1 || len(e.Shape) == 0 || slices.Min(e.Shape) < 1:
-	case e.Kind == Table && e.Schema != nil && slices.Equal(e.Shape, []int{e.Schema.Width}):
+	case (e.Kind == Table || e.Kind == Graphs) && e.Schema != nil && slices.Equal(e.Shape, []int{e.Schema.Width}):
 		return e.Schema.Check()
 	case e.Kind == Images && len(e.Shape) == 3 && len(e.Classes) > 0 &&
 		len(e.Mean) == e.Shape[2] && len(e.Deviation) == e.Shape[2] && slices.Min(e.Deviation) > 0:
@@ -83,8 +83,16 @@ func (e *Encoding) FeatureName(i int) string {
 	return e.Schema.Feature(i)
 }
 
-// setClasses orders the classes: numbers by value, then names by their bytes.
 func (e *Encoding) setClasses(names []string, data string) error {
+	sortNames(names)
+	if e.Classes = slices.Compact(names); len(e.Classes) < 2 {
+		return usage.Errorf("all the training examples of %s have the class %s; a classifier needs two or more", data, table.Quote(e.Classes))
+	}
+	return nil
+}
+
+// sortNames puts numbers first, by value, and then words, by their bytes.
+func sortNames(names []string) {
 	slices.SortFunc(names, func(a, b string) int {
 		x, xErr := strconv.ParseFloat(a, 64)
 		y, yErr := strconv.ParseFloat(b, 64)
@@ -98,10 +106,6 @@ func (e *Encoding) setClasses(names []string, data string) error {
 		}
 		return strings.Compare(a, b)
 	})
-	if e.Classes = slices.Compact(names); len(e.Classes) < 2 {
-		return usage.Errorf("all the training examples of %s have the class %s; a classifier needs two or more", data, table.Quote(e.Classes))
-	}
-	return nil
 }
 
 func (e *Encoding) labels() map[string]int32 {

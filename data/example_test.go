@@ -38,3 +38,34 @@ func ExampleOpen() {
 	// " North Pole.<|endoftext|>There was"
 	// " Pole.<|endoftext|>There was once"
 }
+
+func ExampleOpenExamples() {
+	d, err := data.OpenExamples(context.Background(), data.ExampleOptions{Data: data.Demo, Takes: data.Images, Task: data.Classify})
+	if err != nil {
+		fmt.Println(err)
+		return
+	}
+	defer d.Close()
+	fmt.Println(d.Name, d.Shape, d.Classes)
+
+	inputs, labels := make([]float32, 256*d.Features()), make([]int32, 256)
+	for first := 0; first < d.Val.Len(); first += 256 {
+		fmt.Println(data.Fill(d.Val.InOrder(), first, inputs, labels), "images")
+	}
+	// Output:
+	// demo (generated) [32 32 3] [cross disc frame ring stripes triangle]
+	// 256 images
+	// 256 images
+	// 88 images
+}
+
+func ExampleOpenGraph() {
+	g, err := data.OpenGraph(context.Background(), data.GraphOptions{Data: data.Demo, Nodes: 500, Edges: 3000})
+	if err != nil {
+		fmt.Println(err)
+		return
+	}
+	p := g.Propagation() // an entry for each end of an edge, and one for each node
+	fmt.Println(g.X.Rows, g.X.Cols, g.Classes, g.Groups, len(p.Values))
+	// Output: 500 16 [0 1] [0 1] 6500
+}

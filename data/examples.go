@@ -50,10 +50,14 @@ func (e *Examples) writeTo(hash io.Writer) {
 	writeNumbers(hash, e.targets)
 	writeNumbers(hash, e.rows)
 	if e.matrix != nil {
-		writeNumbers(hash, e.matrix.Values)
-		writeNumbers(hash, e.matrix.Indices)
-		writeNumbers(hash, e.matrix.Starts)
+		writeMatrix(hash, e.matrix)
 	}
+}
+
+func writeMatrix(hash io.Writer, m *Matrix) {
+	writeNumbers(hash, m.Values)
+	writeNumbers(hash, m.Indices)
+	writeNumbers(hash, m.Starts)
 }
 
 // writeNumbers assumes a little-endian machine with 64 bits, as stored weights do.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"text/tabwriter"
@@ -39,7 +40,7 @@ type Set struct {
 	Kind      Kind   `json:"kind"`
 	About     string `json:"about"`
 	Generated bool   `json:"generated"`
-	Bytes     int64  `json:"bytes"`        // to download for all of it
+	Bytes     int64  `json:"bytes"`        // to download for all of it; 0 if that is not known
 	Cached    int64  `json:"cached_bytes"` // of those
 }
 
@@ -85,7 +86,7 @@ func (s *set) status(c *cache.Cache) Set {
 	for _, p := range slices.Concat(s.shards, s.val, s.files) {
 		status.Bytes += p.Length
 		if c.Has(p) {
-			status.Cached += p.Length
+			status.Cached += sizeOf(filepath.Dir(c.File(p)))
 		}
 	}
 	return status
@@ -109,6 +110,8 @@ func (i Inventory) String() string {
 		downloaded := progress.Bytes(s.Cached) + " of " + progress.Bytes(s.Bytes)
 		if s.Generated {
 			downloaded = "-"
+		} else if s.Bytes == 0 {
+			downloaded = progress.Bytes(s.Cached)
 		}
 		fmt.Fprintf(&rows, "%s\t%s\t%s\n", s.Name, downloaded, s.About)
 	}
@@ -116,14 +119,14 @@ func (i Inventory) String() string {
 		rows.WriteString("\nprepared\tvocabulary\ttraining tokens\tvalidation tokens\tsize\tfolder\n")
 	}
 	for _, p := range i.Prepared {
-		fmt.Fprintf(&rows, "%s\t%d\t%s\t%s\t%s\t%s\n", p.Name, p.Vocab,
+		fmt.Fprintf(&rows, "%s\t%d\t%s\t%s\t%s\t%s\n", progress.Printable(p.Name), p.Vocab,
 			humanize.Comma(p.TrainTokens), humanize.Comma(p.ValTokens), progress.Bytes(p.Bytes), p.Dir)
 	}
 	if len(i.Decoded) > 0 {
 		rows.WriteString("\ndecoded\timages\tshape\tsize\tfolder\n")
 	}
 	for _, d := range i.Decoded {
-		fmt.Fprintf(&rows, "%s\t%s\t%s\t%s\t%s\n", d.Name, humanize.Comma(int64(d.Images)), images.Shape(d.Shape), progress.Bytes(d.Bytes), d.Dir)
+		fmt.Fprintf(&rows, "%s\t%s\t%s\t%s\t%s\n", progress.Printable(d.Name), humanize.Comma(int64(d.Images)), images.Shape(d.Shape), progress.Bytes(d.Bytes), d.Dir)
 	}
 	var out strings.Builder
 	table := tabwriter.NewWriter(&out, 0, 0, 2, ' ', 0)

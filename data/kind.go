@@ -3,8 +3,10 @@ package data
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -23,11 +25,12 @@ const (
 	Text   Kind = "text"
 	Images Kind = "images"
 	Table  Kind = "table"
+	Graphs Kind = "graph"
 )
 
 func (k Kind) phrase() string {
-	if k == Table {
-		return "a table"
+	if k == Table || k == Graphs {
+		return "a " + string(k)
 	}
 	return string(k)
 }
@@ -57,13 +60,16 @@ func listData(data string) ([]source.File, error) {
 type glance struct {
 	path    string // empty if there is no file
 	kind    Kind
-	tabular bool // text that would also do as a table
+	tabular bool // would also do as a table, or is so broken that the table reader can best say why
 }
 
 func glanceAt(files []source.File) (glance, error) {
 	i := slices.IndexFunc(files, func(f source.File) bool { return f.Role != source.Ignored })
 	if i < 0 {
 		return glance{kind: Text}, nil
+	}
+	if pairs := graphPairs(files); pairs != nil {
+		return glance{path: filepath.Dir(pairs[0][0].Path()), kind: Graphs}, nil
 	}
 	path, ext, head, err := files[i].Glance(64 << 10)
 	if err != nil {
@@ -72,8 +78,9 @@ func glanceAt(files []source.File) (glance, error) {
 	if images.Sniff(ext, head) != images.None {
 		return glance{path: path, kind: Images}, nil
 	}
-	// The file's own reader reports what is not text.
-	decoded, _ := io.ReadAll(text.Decode(strings.NewReader(head)))
+	// The head may end inside a character, so only an error before that is the file's.
+	decoded, err := io.ReadAll(text.Decode(strings.NewReader(head)))
+	broken := err != nil && len(decoded) < len(head)/4
 	head = string(decoded)
 	if slices.Contains([]string{".csv", ".tsv", ".libsvm", ".svm"}, ext) || table.IsLIBSVM(head) && table.HasLIBSVMRows(head) {
 		return glance{path: path, kind: Table}, nil
@@ -82,7 +89,7 @@ func glanceAt(files []source.File) (glance, error) {
 	if tabular && (ext == ".data" || ext == ".test") {
 		return glance{path: path, kind: Table}, nil
 	}
-	return glance{path, Text, tabular}, nil
+	return glance{path, Text, tabular || broken || strings.TrimSpace(head) == ""}, nil
 }
 
 // wrongKind refuses data that a model cannot take.
@@ -91,6 +98,7 @@ func wrongKind(data string, holds, takes Kind) error {
 		Text:   "a language model, such as --model tinystories-1m",
 		Images: "--model cifar-cnn, mlp or logreg",
 		Table:  "--model mlp, logreg or tanh-net",
+		Graphs: "--model gcn",
 	}
 	return usage.Errorf("%s holds %s, but this model takes %s; for %[2]s, use %[4]s", data, holds.phrase(), takes.phrase(), advice[holds])
 }
@@ -98,7 +106,9 @@ func wrongKind(data string, holds, takes Kind) error {
 // expectText refuses a path of images or tables.
 func expectText(files []source.File) error {
 	g, err := glanceAt(files)
-	if err == nil && g.kind != Text {
+	if err == nil && g.kind == Table && filepath.Ext(g.path) == ".csv" {
+		return fmt.Errorf("%w; to learn it as text, rename it to end in .txt", wrongKind(g.path, g.kind, Text))
+	} else if err == nil && g.kind != Text {
 		return wrongKind(g.path, g.kind, Text)
 	}
 	return err

@@ -19,7 +19,7 @@ type set struct {
 	generated   bool
 	shards      []cache.Part // of the training text, in order
 	val         []cache.Part // empty if a share is held out
-	files       []cache.Part // of images or a table, whose names say what is held out
+	files       []cache.Part // of all but text, whose names say what they are for
 	columns     []string     // for a table without a header
 }
 
@@ -32,8 +32,9 @@ func sets() []set {
 	const mnist = "https://storage.googleapis.com/cvdf-datasets/mnist/"
 	const libsvm = "https://www.csie.ntu.edu.tw/~cjlin/libsvmtools/datasets/binary/"
 	const adult = "https://archive.ics.uci.edu/ml/machine-learning-databases/adult/"
+	const fairGNN = "https://raw.githubusercontent.com/EnyanDai/FairGNN/13cdca7627d7779a2396299cdc8edd3a790db7cc/dataset/"
 	return []set{
-		{name: Demo, kind: Text, about: "generated stories, images or rows, to suit the model; built in", generated: true},
+		{name: Demo, kind: Text, about: "generated stories, images, rows or a graph, to suit the model; built in", generated: true},
 		{
 			name:  "tinystories",
 			kind:  Text,
@@ -98,6 +99,24 @@ func sets() []set {
 			columns: []string{
 				"age", "workclass", "fnlwgt", "education", "education-num", "marital-status", "occupation", "relationship",
 				"race", "sex", "capital-gain", "capital-loss", "hours-per-week", "native-country", "income",
+			},
+		},
+		{
+			name:  "nba",
+			kind:  Graphs,
+			about: "NBA players and who follows whom, from FairGNN, by Enyan Dai and Suhang Wang",
+			files: []cache.Part{
+				whole(fairGNN+"NBA/nba.csv", 128_489, "fe295195cff01f20b785fe9de1e24062123cb146bdae080ce8b3ea8315d45b80"),
+				whole(fairGNN+"NBA/nba_relationship.txt", 325_785, "14c73245e5d6b6457cce7504e2bb0ded6b81155e25bf0e7d23793df7c01b4873"),
+			},
+		},
+		{
+			name:  "pokec-z",
+			kind:  Graphs,
+			about: "a region of the social network Pokec, from FairGNN, by Enyan Dai and Suhang Wang",
+			files: []cache.Part{
+				cache.GitBlob(fairGNN+"pokec/region_job.csv", "c50552a998e224f9ee214fff80c249fb5cf40bf9"),
+				cache.GitBlob(fairGNN+"pokec/region_job_relationship.txt", "0b346e3a3d8f42b4eb489984cbc178f3988b0eeb"),
 			},
 		},
 	}
@@ -166,7 +185,7 @@ func (r *request) setOrigin(ctx context.Context, shards int) origin {
 	}}}
 }
 
-// download returns the files of a set of images or a table, under their own names.
+// download returns the files of a set that is not text, under their own names.
 func (s *set) download(ctx context.Context, c *cache.Cache) ([]source.File, error) {
 	if err := s.fetch(ctx, c, s.files); err != nil {
 		return nil, err

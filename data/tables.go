@@ -1,6 +1,7 @@
 package data
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -15,7 +16,7 @@ import (
 	"thalweg/internal/usage"
 )
 
-// readTables keeps nothing in the cache: parsing is about as fast as hashing.
+// readTables keeps nothing in the cache: a table is parsed each time it is opened.
 func (o *opening) readTables(ctx context.Context, files, val []source.File) error {
 	scratch, err := os.MkdirTemp("", "thalweg")
 	if err != nil {
@@ -42,6 +43,12 @@ func (o *opening) readTables(ctx context.Context, files, val []source.File) erro
 		options.Names, options.Standardize = o.set.columns, true
 	}
 	parts := map[Use][]table.Part{}
+	expected := table.Expectation{Names: []string{o.Target, o.Raw}}
+	if o.Encoding != nil {
+		expected = o.Encoding.Schema.Expectation()
+	}
+	// Training files come first, since the first file says what to expect of the others.
+	slices.SortStableFunc(files, func(a, b source.File) int { return cmp.Compare(a.Role, b.Role) })
 	for i, f := range slices.Concat(files, val) {
 		use := uses[f.Role]
 		if i >= len(files) && use != PassedOver {
@@ -51,9 +58,12 @@ func (o *opening) readTables(ctx context.Context, files, val []source.File) erro
 			o.out.Files = append(o.out.Files, File{Path: f.Path(), Use: use})
 			continue
 		}
-		parsed, err := readTable(f)
-		if err = errors.Join(err, ctx.Err()); err != nil {
+		parsed, err := readTable(f, expected)
+		if err = cmp.Or(ctx.Err(), err); err != nil {
 			return err
+		}
+		if !expected.Settled {
+			expected = parsed.Expectation()
 		}
 		o.out.Files, o.out.Notes = append(o.out.Files, File{f.Path(), use, f.Size}), append(o.out.Notes, parsed.Notes...)
 		options.Files, parts[use] = append(options.Files, parsed), append(parts[use], parsed.Whole())
@@ -64,7 +74,7 @@ func (o *opening) readTables(ctx context.Context, files, val []source.File) erro
 	return o.encodeTables(parts, options)
 }
 
-func readTable(f source.File) (*table.File, error) {
+func readTable(f source.File, expected table.Expectation) (*table.File, error) {
 	in, err := f.Open()
 	if err != nil {
 		return nil, err
@@ -77,7 +87,7 @@ func readTable(f source.File) (*table.File, error) {
 	} else if err != nil {
 		return nil, f.Damaged(err)
 	}
-	return table.Read(f.Path(), content.String(), nil)
+	return table.Read(f.Path(), content.String(), expected)
 }
 
 // shareRows divides the parts that serve both training and validation.

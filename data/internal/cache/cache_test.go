@@ -212,3 +212,26 @@ func TestFailedBuildLeavesNothing(t *testing.T) {
 		t.Errorf("got %v, and left %v", err, left)
 	}
 }
+
+func TestGitBlobIsCheckedByItsID(t *testing.T) {
+	// From: echo hello | git hash-object --stdin
+	blob := GitBlob(remote.URL, "ce013625030ba8dba906f756967f9e9ca394464a")
+	c := mirrored(t, serve([]byte("hullo\n")))
+	if err := c.Fetch(t.Context(), "file", []Part{blob}); err == nil || !strings.Contains(err.Error(), "checksum") || c.Has(blob) {
+		t.Error(err)
+	}
+	c = mirrored(t, serve([]byte("hello\n")))
+	for range 2 { // the second time, the entry is damaged
+		err := c.Fetch(t.Context(), "file", []Part{blob})
+		if got, _ := os.ReadFile(c.File(blob)); err != nil || string(got) != "hello\n" {
+			t.Errorf("%q, %v", got, err)
+		}
+		if err := os.Truncate(c.File(blob), 3); err != nil {
+			t.Fatal(err)
+		}
+	}
+	c.Offline = true
+	if err := c.Fetch(t.Context(), "file", []Part{blob}); !usage.Is(err) {
+		t.Error(err)
+	}
+}

@@ -28,16 +28,18 @@ type Remote struct {
 type Part struct {
 	Remote
 	Offset, Length int64
+
+	blob string // see [GitBlob]
 }
 
 // Head returns the first n bytes of the file, or all of a shorter one.
-func (r Remote) Head(n int64) Part { return Part{r, 0, min(n, r.Size)} }
+func (r Remote) Head(n int64) Part { return Part{Remote: r, Length: min(n, r.Size)} }
 
 // Shards cuts the file into parts of one size; the last may be shorter.
 func (r Remote) Shards(size int64) []Part {
 	var parts []Part
 	for offset := int64(0); offset < r.Size; offset += size {
-		parts = append(parts, Part{r, offset, min(size, r.Size-offset)})
+		parts = append(parts, Part{Remote: r, Offset: offset, Length: min(size, r.Size-offset)})
 	}
 	return parts
 }
@@ -46,6 +48,9 @@ func (r Remote) Shards(size int64) []Part {
 func (r Remote) Name() string { return path.Base(r.URL) }
 
 func (p Part) key() string {
+	if p.blob != "" {
+		return "downloads/git-" + p.blob
+	}
 	return fmt.Sprintf("downloads/%.12s-%d-%d", p.SHA256, p.Offset, p.Length)
 }
 
@@ -54,6 +59,9 @@ func (c *Cache) File(p Part) string { return filepath.Join(c.Path(p.key()), p.Na
 
 // Has reports whether a part has been fetched.
 func (c *Cache) Has(p Part) bool {
+	if p.blob != "" {
+		return verify(c.File(p), p) == nil
+	}
 	info, err := os.Stat(c.File(p))
 	return err == nil && info.Size() == p.Length
 }
@@ -64,10 +72,13 @@ func (c *Cache) Fetch(ctx context.Context, label string, parts []Part) error {
 	var missing []Part
 	var total, done int64
 	for _, p := range parts {
-		if !c.Has(p) {
-			missing = append(missing, p)
-			total += p.Length
+		if c.Has(p) {
+			continue
 		}
+		if err := c.askSize(ctx, &p); err != nil {
+			return err
+		}
+		missing, total = append(missing, p), total+p.Length
 	}
 	if len(missing) == 0 {
 		return nil
@@ -128,7 +139,7 @@ func (c *Cache) download(ctx context.Context, p Part, target string, report func
 		return err
 	}
 	if p.Length == p.Size {
-		if err := verify(file.Name(), p.Remote); err != nil {
+		if err := verify(file.Name(), p); err != nil {
 			removeDrafts(entry)
 			return err
 		}
@@ -177,18 +188,24 @@ func (c *Cache) receive(ctx context.Context, p Part, out *partial) error {
 	return nil
 }
 
-func verify(path string, r Remote) error {
+func verify(path string, p Part) error {
 	file, err := os.Open(path)
 	if err != nil {
 		return err
 	}
 	defer file.Close()
-	hash := sha256.New()
+	hash, want := sha256.New(), p.SHA256
+	if p.blob != "" {
+		if hash, err = blobHash(file); err != nil {
+			return err
+		}
+		want = p.blob
+	}
 	if _, err := io.Copy(hash, file); err != nil {
 		return err
 	}
-	if got := hex.EncodeToString(hash.Sum(nil)); got != r.SHA256 {
-		return fmt.Errorf("%s arrived with the checksum %s instead of %s, and was discarded", r.Name(), got, r.SHA256)
+	if got := hex.EncodeToString(hash.Sum(nil)); got != want {
+		return fmt.Errorf("%s arrived with the checksum %s instead of %s, and was discarded", p.Name(), got, want)
 	}
 	return nil
 }

@@ -22,3 +22,11 @@ func TestPlainLinesWithoutATerminal(t *testing.T) {
 		}
 	})
 }
+
+func TestControlCharactersInLabelsAreEscaped(t *testing.T) {
+	var out strings.Builder
+	Start(&out, "reading é\x1b[2J\n\u202e.txt", 1).Stop()
+	if want := `reading é\x1b[2J\n\u202e.txt (1 B)` + "\n"; out.String() != want {
+		t.Errorf("got %q, want %q", out.String(), want)
+	}
+}

@@ -1,4 +1,4 @@
-// Package synthetic generates the demo's images and tables.
+// Package synthetic generates the demo's images, tables and graphs.
 //
 // Stored runs resume only on the same numbers, so those must be equal on every
 // machine: they come from integer arithmetic, with one exact division at the end.
@@ -19,6 +19,14 @@ type random struct{ seed, drawn uint64 }
 func (r *random) between(low, high int) int {
 	r.drawn++
 	return low + int(order.Mix(r.seed, r.drawn)%uint64(high-low+1))
+}
+
+// unit stands for 1 in the integers from which features are made.
+const unit = 1 << 10
+
+// normal returns a nearly normal number with a deviation of one unit.
+func (r *random) normal() int {
+	return r.between(-unit, unit) + r.between(-unit, unit) + r.between(-unit, unit)
 }
 
 // Side is the height and width of an image, which has three channels.
@@ -83,16 +91,14 @@ const Features = 16
 // is the sign of a linear term, a product of two features and noise, so a linear
 // model gets most rows right and a network more.
 func Table(seed uint64, n int) (values []float64, labels []int32) {
-	const unit = 1 << 10
 	rng := random{seed: seed}
-	normal := func() int { return rng.between(-unit, unit) + rng.between(-unit, unit) + rng.between(-unit, unit) }
 	weights := [Features]int{4, -3, 3, -2, 2, -1, 1, 1}
 	values, labels = make([]float64, 0, n*Features), make([]int32, n)
 	for i := range labels {
 		var x [Features]int
-		score := normal()
+		score := rng.normal()
 		for j := range x {
-			x[j] = normal()
+			x[j] = rng.normal()
 			score += weights[j] * x[j]
 			values = append(values, float64(x[j])/unit)
 		}

@@ -1,0 +1,6 @@
+package tokenizer
+
+import "flag"
+
+// Properties see the same cases on every run, unless -rapid.seed says otherwise.
+var _ = flag.Set("rapid.seed", "1")
