@@ -15,6 +15,9 @@ const (
 	valLoss        = "val_loss"
 	valBPB         = "val_bpb"
 	valAccuracy    = "val_accuracy"
+	trainAccuracy  = "train_accuracy"
+	testLoss       = "test_loss"
+	testAccuracy   = "test_accuracy"
 	rate           = "lr"
 	gradNorm       = "grad_norm"
 	raw            = "sharpness"
@@ -35,8 +38,10 @@ type trace struct {
 // groups share a chart on a run's page. In an overlay, where colors tell runs
 // apart, each trace has its own.
 var groups = [][]trace{
-	{{loss, "training", "Training loss", "loss", "", plot.Noisy}, {valLoss, "validation", "Validation loss", "loss", "", plot.DottedLine}},
+	{{loss, "training", "Training loss", "loss", "", plot.Noisy}, {valLoss, "validation", "Validation loss", "loss", "", plot.DottedLine},
+		{"train_loss", "all training data", "Loss on all training data", "loss", "", plot.DottedLine}},
 	{{valAccuracy, "validation", "Validation accuracy", "share correct", "", plot.DottedLine}},
+	{{trainAccuracy, "training accuracy", "Training accuracy", "share correct", "", plot.DottedLine}},
 	{{valBPB, "validation", "Bits per byte", "bits", "", plot.DottedLine}},
 	{{preconditioned, "preconditioned sharpness", "Preconditioned sharpness", "curvature",
 		"The top eigenvalue of the Hessian, scaled as the optimizer scales its steps.", plot.DottedLine}},
@@ -44,6 +49,8 @@ var groups = [][]trace{
 		{batchCurvature, "along the batch gradient", "Curvature along the batch gradient", "curvature", "", plot.DottedLine}},
 	{{gradNorm, "gradient norm", "Gradient norm", "norm before clipping", "", plot.Noisy}},
 	{{rate, "learning rate", "Learning rate", "rate", "", plot.Line}},
+	{{"sharpness_residual", "residual of the sharpness", "Residual of the sharpness", "curvature",
+		"The Hessian has an eigenvalue within this distance of the estimate.", plot.DottedLine}},
 }
 
 // charts draws every metric that any of the runs has logged.
@@ -56,6 +63,9 @@ func charts(records []*record) (all []plot.Chart) {
 			}
 		}
 	}
+	// These are measured once, and stand among the headlines.
+	delete(undrawn, testLoss)
+	delete(undrawn, testAccuracy)
 	for _, group := range groups {
 		var logged []trace
 		for _, t := range group {
@@ -95,7 +105,7 @@ func draw(records []*record, traces ...trace) plot.Chart {
 	if first.metric == loss && len(traces) > 1 {
 		chart.Title = "Loss"
 	}
-	if first.metric == valAccuracy || first.metric == rate && alone { // A schedule is known by its shape.
+	if first.metric == valAccuracy || first.metric == trainAccuracy || first.metric == rate && alone { // A schedule is known by its shape.
 		chart.Y.Scale = plot.Linear
 	}
 	limited := false

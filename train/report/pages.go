@@ -14,7 +14,8 @@ import (
 // headlines are the metrics whose final values stand above the charts.
 var headlines = []struct{ metric, title string }{
 	{loss, "Training loss"}, {valLoss, "Validation loss"}, {valBPB, "Bits per byte"},
-	{valAccuracy, "Validation accuracy"}, {"test_accuracy", "Test accuracy"}, {raw, "Sharpness"},
+	{trainAccuracy, "Training accuracy"}, {valAccuracy, "Validation accuracy"},
+	{testLoss, "Test loss"}, {testAccuracy, "Test accuracy"}, {raw, "Sharpness"},
 }
 
 func single(r *record) page.Page {
