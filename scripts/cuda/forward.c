@@ -19,9 +19,9 @@ CUresult cuInit(unsigned flags) { return CUDA_SUCCESS; }
 
 #define FORWARD(name, parameters, arguments) \
   CUresult name parameters { \
-    static void* known; \
-    __typeof__(name)* function = find(&known, #name); \
-    return function ? function arguments : CUDA_ERROR_SHARED_OBJECT_SYMBOL_NOT_FOUND; \
+    static void* known_; \
+    __typeof__(name)* real_ = find(&known_, #name); \
+    return real_ ? real_ arguments : CUDA_ERROR_SHARED_OBJECT_SYMBOL_NOT_FOUND; \
   }
 
 // Written by forward.awk when the program is built.

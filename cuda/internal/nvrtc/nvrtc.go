@@ -112,7 +112,7 @@ func (c *Compiler) PTX(source string, capability int) (string, error) {
 
 func (c *Compiler) compile(source, arch string, size func(program, *uint64) status, get func(program, *byte) status) (image []byte, err error) {
 	a := c.api
-	source = intrinsics + "#line 1\n" + source
+	source = "#line 1 \"intrinsics.cuh\"\n" + intrinsics + "#line 1 \"kernels.cu\"\n" + source
 	// Line information costs no speed, and lets compute-sanitizer name a line.
 	options := []string{"--gpu-architecture=" + arch, "--std=c++17", "--generate-line-info"}
 	key := cacheKey(a.version, options, source)

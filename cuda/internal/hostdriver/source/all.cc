@@ -1,0 +1,11 @@
+// The host driver is one translation unit, so the headers are read once. Each part may use those above it.
+#include "numbers.cc"
+#include "devices.cc"
+#include "streams.cc"
+#include "threads.cc"
+#include "warps.cc"
+#include "checks.cc"
+#include "nvrtc.cc"
+#include "compiler.cc"
+#include "modules.cc"
+#include "cublaslt.cc"
