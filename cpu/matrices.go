@@ -5,12 +5,8 @@ import (
 	"thalweg/cpu/internal/kernel"
 )
 
-const (
-	// leftPanel is the width of a packed left factor: whole tiles, and whole vectors.
-	leftPanel = 48
-	// inPlaceBytes is how far a right factor may spread and still be read unpacked.
-	inPlaceBytes = 32 << 10
-)
+// inPlaceBytes is how far a right factor may spread and still be read unpacked.
+const inPlaceBytes = 32 << 10
 
 func (c *compiler) matrices(step *plan.Fused) {
 	p := &product{tileRows: kernel.TileRows}
@@ -40,7 +36,7 @@ func (c *compiler) leftFactor(a plan.View) factor {
 	if a.Buffer.Type == c.factorType() && s.depthStride == 1 {
 		return c.inPlace(s, s.across)
 	}
-	return c.pack(s, leftPanel)
+	return c.pack(s, c.options.InstructionSet.blocking().panel)
 }
 
 func (c *compiler) rightFactor(b plan.View) factor {

@@ -10,12 +10,25 @@ import (
 
 const (
 	// A task keeps a piece of a right panel in L2, and runs a block of left rows past it.
-	pieceBytes   = 192 << 10
-	blockBytes   = 384 << 10
-	maxBlockRows = 288
+	pieceBytes = 192 << 10
 	// taskFLOPs is the least that is worth handing to another thread.
 	taskFLOPs = 2 << 20
 )
+
+// blocking is how a left factor is cut.
+type blocking struct {
+	panel               int // the width of a packed one: whole tiles, and whole vectors
+	blockBytes, maxRows int
+}
+
+// blocking halves the sizes for narrow tiles. Their processors have smaller
+// caches, and they use less of each line of the left factor that they load.
+func (s InstructionSet) blocking() blocking {
+	if s == AVX2 || s == NEON {
+		return blocking{24, 192 << 10, 144}
+	}
+	return blocking{48, 384 << 10, 288}
+}
 
 // product multiplies a batch of matrices, in tasks of a block of rows by a few
 // panels of columns. Its caller describes the factors, and cuts the sum into pieces.
@@ -56,7 +69,8 @@ func (c *compiler) multiply(p *product, step *plan.Fused, name string, flops flo
 	if p.left.width < p.m {
 		unit = p.left.width
 	}
-	mostRows := min(max(blockBytes/(p.k*c.factorType().Bytes()), maxBlockRows/3), maxBlockRows)
+	b := c.options.InstructionSet.blocking()
+	mostRows := min(max(b.blockBytes/(p.k*c.factorType().Bytes()), b.maxRows/3), b.maxRows)
 	if step.Product.Kind == plan.FilterGradient {
 		mostRows = p.m // every row reads the same pixels
 	}
