@@ -56,13 +56,51 @@ func pushForward(outs, wrt, directions []*Value) []*Value {
 		tangents[x] = accumulate(tangents[x], directions[i])
 	}
 	path, _ := dependents(outs, wrt)
+	slopes := map[*Value]slope{}
 	for _, v := range path {
 		in := lookUp(tangents, v.inputs)
-		if slices.ContainsFunc(in, func(t *Value) bool { return t != nil }) {
-			tangents[v] = accumulate(tangents[v], v.op.forward(v, in))
+		if !slices.ContainsFunc(in, func(t *Value) bool { return t != nil }) {
+			continue
 		}
+		tangent := v.op.forward(v, in)
+		if s, ok := slopeOf(v, in, slopes); ok && tangents[v] == nil {
+			if slopes[v] = s; s.branched {
+				tangent = s.source.Mul(s.factor)
+			}
+		}
+		tangents[v] = accumulate(tangents[v], tangent)
 	}
 	return lookUp(tangents, outs)
+}
+
+// slope is the tangent of a formula of one varying value, as a factor times that
+// value's tangent. Where the formula branches, as GELU's does, this form is far
+// cheaper to repeat for many directions: the factor depends on none of them.
+type slope struct {
+	factor, source *Value
+	branched       bool
+}
+
+func slopeOf(v *Value, tangents []*Value, known map[*Value]slope) (s slope, ok bool) {
+	if _, ok := v.op.(Pointwise); !ok {
+		return s, false
+	}
+	factors := make([]*Value, len(tangents))
+	for i, tangent := range tangents {
+		if tangent == nil {
+			continue
+		}
+		operand, ok := known[v.inputs[i]]
+		if !ok {
+			operand = slope{factor: Const(1, v.shape...), source: tangent}
+		}
+		if s.source != nil && s.source != operand.source {
+			return s, false
+		}
+		factors[i], s.source, s.branched = operand.factor, operand.source, operand.branched || s.source != nil
+	}
+	s.factor = v.op.forward(v, factors)
+	return s, s.factor != nil
 }
 
 // dependents lists in order the real values that outs need and that have an

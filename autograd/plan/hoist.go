@@ -36,6 +36,9 @@ func Hoist(changing []*autograd.Variable, assignments ...autograd.Assignment) (o
 	return once, repeated
 }
 
+// maxUnsavedTerms bounds a fixed formula that every run computes again.
+const maxUnsavedTerms = 6
+
 // chooseSaved picks the fixed values to keep. Each that a changing value reads
 // is kept, unless it is a cheap formula of others that are.
 func chooseSaved(results []*autograd.Value, changing []*autograd.Variable) map[*autograd.Value]bool {
@@ -76,7 +79,7 @@ func chooseSaved(results []*autograd.Value, changing []*autograd.Variable) map[*
 		}
 		operands, terms := saved.operands(v)
 		large := slices.DeleteFunc(slices.Clone(operands), func(x *autograd.Value) bool { return !isLarge(x, v) })
-		if terms > maxRepeatedTerms || len(large) > 2 || len(large) == 2 && isNew(large[0]) && isNew(large[1]) {
+		if terms > maxUnsavedTerms || len(large) > 2 || len(large) == 2 && isNew(large[0]) && isNew(large[1]) {
 			operands = []*autograd.Value{v}
 		}
 		for _, x := range operands {
