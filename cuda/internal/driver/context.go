@@ -29,7 +29,8 @@ type Context struct {
 type request struct {
 	run           func(c *Context, r request) error
 	stream, other handle
-	device        Pointer
+	device, from  Pointer
+	bytes         int64
 	host          []byte
 }
 

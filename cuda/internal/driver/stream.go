@@ -74,7 +74,9 @@ func (s *Stream) Copy(dst, src Pointer, bytes int64) error {
 	if bytes == 0 {
 		return nil
 	}
-	return s.context.call("cuMemcpyDtoDAsync", func() status { return s.context.api.copy(s.handle, dst, src, bytes) })
+	return s.context.send(request{stream: s.handle, device: dst, from: src, bytes: bytes, run: func(c *Context, r request) error {
+		return c.api.check("cuMemcpyDtoDAsync", c.api.copy(r.stream, r.device, r.from, r.bytes))
+	}})
 }
 
 // Zero queues the clearing of a range.

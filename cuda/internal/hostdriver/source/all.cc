@@ -5,7 +5,7 @@
 #include "threads.cc"
 #include "warps.cc"
 #include "checks.cc"
-#include "nvrtc.cc"
 #include "compiler.cc"
+#include "nvrtc.cc"
 #include "modules.cc"
 #include "cublaslt.cc"

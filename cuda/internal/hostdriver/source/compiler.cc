@@ -64,7 +64,7 @@ struct Build {
   bool cached() const { return access(path.c_str(), R_OK) == 0; }
 
   // load compiles unless that has been done. Other processes wait for the lock, and then find the result.
-  void* load() const {
+  void* load(int failure = CUDA_ERROR_INVALID_IMAGE) const {
     string log;
     if (!cached()) {
       const string draft = format("%s.%d.cc", path.c_str(), gettid()), text = source + entries(source);
@@ -75,7 +75,7 @@ struct Build {
       unlink(draft.c_str());
     }
     void* library = dlopen(path.c_str(), RTLD_NOW);
-    if (!library) throw Refusal{CUDA_ERROR_INVALID_IMAGE, "the host driver could not compile the module: " + (log.empty() ? dlerror() : log)};
+    if (!library) throw Refusal{failure, log.empty() ? dlerror() : log};
     return library;
   }
 };

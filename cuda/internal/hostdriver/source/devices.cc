@@ -63,20 +63,39 @@ CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice
   });
 }
 
+// A large allocation is made of private mappings of one poisoned file, so it costs nothing until it is used.
+constexpr size_t mappedFrom = 256 << 10, poisonFileBytes = 8 << 20;
+
+static void* mapPoison(size_t bytes) {
+  static const int file = [] {
+    const int file = memfd_create("poison", MFD_CLOEXEC);
+    require(write(file, string(poisonFileBytes, char(poison)).data(), poisonFileBytes) == poisonFileBytes, CUDA_ERROR_OUT_OF_MEMORY, "the host is out of memory");
+    return file;
+  }();
+  char* start = (char*)mmap(nullptr, bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  for (size_t at = 0; at < bytes; at += poisonFileBytes)
+    if (start == MAP_FAILED || mmap(start + at, std::min(poisonFileBytes, bytes - at), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_FIXED, file, 0) == MAP_FAILED)
+      return nullptr;
+  return start;
+}
+
 static u64 allocate(Allocations& allocations, size_t bytes) {
   forbidInCapture();
   require(bytes > 0, CUDA_ERROR_INVALID_VALUE, "an allocation has no bytes");
-  void* start;
-  require(posix_memalign(&start, 256, bytes) == 0, CUDA_ERROR_OUT_OF_MEMORY, "the host is out of memory");
+  void* start = nullptr;
+  if (bytes >= mappedFrom) start = mapPoison(bytes);
+  else if (posix_memalign(&start, 256, bytes) == 0) memset(start, poison, bytes);
+  require(start, CUDA_ERROR_OUT_OF_MEMORY, "the host is out of memory");
   allocations[u64(start)] = bytes;
-  return u64(memset(start, poison, bytes));
+  return u64(start);
 }
 
 static size_t release(Allocations& allocations, u64 start) {
   forbidInCapture();
   const auto allocation = allocations.extract(start);
   require(!allocation.empty(), CUDA_ERROR_INVALID_VALUE, "no allocation starts at the address");
-  free((void*)start);
+  if (allocation.mapped() >= mappedFrom) munmap((void*)start, allocation.mapped());
+  else free((void*)start);
   return allocation.mapped();
 }
 
