@@ -27,6 +27,8 @@ type Set interface {
 type Mirror interface {
 	Set
 	Dual(x *autograd.Value) *autograd.Value
+	// Euclidean is the same set with the usual distance.
+	Euclidean() Set
 }
 
 // SetFunc is the set that a function projects onto. The function may read other
@@ -76,12 +78,14 @@ func (Simplex) Project(x *autograd.Value) *autograd.Value {
 }
 
 // EntropicSimplex is the [Simplex] with the Kullback-Leibler divergence for a
-// distance, which makes a plain step the rule of multiplicative weights. A point
-// of zeros counts as the uniform distribution once it has moved.
+// distance, which makes a plain step the rule of multiplicative weights.
 type EntropicSimplex struct{ entropy }
 
 // Project implements [Set].
 func (EntropicSimplex) Project(u *autograd.Value) *autograd.Value { return u.Softmax(lastAxis(u)) }
+
+// Euclidean implements [Mirror].
+func (EntropicSimplex) Euclidean() Set { return Simplex{} }
 
 // EntropicOrthant is the positive numbers with the same divergence: a plain step
 // multiplies each by exp(-rate gradient). Start above 0.
@@ -89,6 +93,9 @@ type EntropicOrthant struct{ entropy }
 
 // Project implements [Set].
 func (EntropicOrthant) Project(u *autograd.Value) *autograd.Value { return u.Exp() }
+
+// Euclidean implements [Mirror].
+func (EntropicOrthant) Euclidean() Set { return NonNegative() }
 
 type entropy struct{}
 
