@@ -4,21 +4,27 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"math/rand/v2"
 	"slices"
 	"time"
 
-	"gorgonia.org/tensor"
-
 	"thalweg/autograd"
 	"thalweg/internal/usage"
-	"thalweg/models"
-	"thalweg/optimizers"
 	"thalweg/train/console"
 )
 
-// Benchmark is the speed of whole training steps on random tokens.
+// BenchOptions say what [Bench] times.
+type BenchOptions struct {
+	// Job is "step", the default, or "hvp": a Hessian-vector product on the whole batch.
+	Job string
+	// Profile asks for one more of them, split by kind of work.
+	Profile bool
+}
+
+// Benchmark is the speed of whole training steps, or of Hessian-vector products, on random data.
 type Benchmark struct {
+	Job string `json:"job"`
+	// Unit is what ItemsPerSecond counts: tokens, images or rows.
+	Unit       string `json:"unit"`
 	Model      string `json:"model"`
 	Opt        string `json:"opt"`
 	Parameters int    `json:"parameters"`
@@ -51,7 +57,11 @@ type ProfileEntry struct {
 
 // Bench times the step that the settings describe, for Steps steps or else for a
 // few seconds. It reads no data and writes no run.
-func Bench(ctx context.Context, s Settings, profile bool) (b Benchmark, err error) {
+func Bench(ctx context.Context, s Settings, o BenchOptions) (b Benchmark, err error) {
+	o.Job = cmp.Or(o.Job, "step")
+	if err := checkChoice("job", o.Job, []string{"step"}); err != nil {
+		return b, err
+	}
 	p, err := presetOf(&s)
 	if err != nil {
 		return b, err
@@ -62,30 +72,33 @@ func Bench(ctx context.Context, s Settings, profile bool) (b Benchmark, err erro
 	if valueOr(s.Steps, 1) == 0 {
 		return b, usage.Errorf("--steps is 0: a benchmark needs at least one")
 	}
-	gpt, err := s.resolveGPT(p)
+	work, err := s.workload(p)
 	if err != nil {
 		return b, err
 	}
-	opened, err := s.openDevice("", console.New(nil))
+	compile := work.compileStep
+	s.MicroBatch = new(min(valueOr(s.MicroBatch, work.micro), *s.Batch))
+	opened, err := s.openDevice(p.dtype, console.New(nil))
 	if err != nil {
 		return b, err
 	}
 	defer func() { err = errors.Join(err, opened.Close()) }()
 	device := &profiledDevice{Device: opened}
-	learner, err := randomLearner(device, gpt, &s)
+	network, err := NewNetwork(device, work.model)
 	if err != nil {
+		return b, err
+	}
+	step, err := compile(ctx, network, &s)
+	if err != nil {
+		return b, err
+	}
+	if err := network.Initialize(uint64(*s.Seed)); err != nil {
 		return b, err
 	}
 
 	b = Benchmark{
-		Model: p.name, Opt: *s.Opt, Parameters: learner.Layout.Size(), Batch: *s.Batch, MicroBatch: learner.batches.Micro,
+		Job: o.Job, Unit: work.unit, Model: p.name, Opt: *s.Opt, Parameters: network.Layout.Size(), Batch: *s.Batch, MicroBatch: *s.MicroBatch,
 		Hardware: device.Name(), Device: *s.Device, Dtype: *s.Dtype, Threads: *s.Threads,
-	}
-	step := func(index int) error {
-		if _, _, err := learner.Measure(ctx, index); err != nil {
-			return err
-		}
-		return learner.Update(index, *s.LR/100) // So low that no model leaves the usual range of numbers.
 	}
 	// The first step also touches the memory.
 	if err := step(0); err != nil {
@@ -100,48 +113,18 @@ func Bench(ctx context.Context, s Settings, profile bool) (b Benchmark, err erro
 		}
 	}
 	b.StepSeconds = time.Since(start).Seconds() / float64(b.Steps)
-	b.ItemsPerSecond = float64(*s.Batch*gpt.Context) / b.StepSeconds
-	b.FLOPsPerSecond = b.ItemsPerSecond * flopsPerToken(gpt)
+	b.ItemsPerSecond = float64(*s.Batch*work.itemsPerExample) / b.StepSeconds
+	b.FLOPsPerSecond = b.ItemsPerSecond * work.flopsPerItem
 	if meter, ok := opened.(interface{ Peak() float64 }); ok {
 		b.Peak = meter.Peak()
 	}
-	if profile {
+	if o.Profile {
 		device.on = true
 		err = step(b.Steps + 1)
 		b.Profile = device.entries
 		slices.SortStableFunc(b.Profile, func(a, b ProfileEntry) int { return cmp.Compare(b.Seconds, a.Seconds) })
 	}
 	return b, err
-}
-
-func randomLearner(device autograd.Device, gpt models.GPT, s *Settings) (*Learner, error) {
-	network, err := NewNetwork(device, gpt)
-	if err != nil {
-		return nil, err
-	}
-	var source rand.PCG
-	batches := Batches{Size: *s.Batch, Micro: min(valueOr(s.MicroBatch, microBatch(gpt)), *s.Batch), Fill: func(step, first int, inputs []*tensor.Dense) error {
-		source.Seed(uint64(step), uint64(first))
-		for _, input := range inputs {
-			tokens := input.Int32s()
-			for i := range tokens {
-				tokens[i] = int32(source.Uint64() % uint64(gpt.Vocab))
-			}
-		}
-		return nil
-	}}
-	learner, err := NewLearner(network, batches, optimizers.Settings{Rule: s.rules()[*s.Opt], Clip: *s.Clip})
-	if err != nil {
-		return nil, err
-	}
-	return learner, network.Initialize(uint64(*s.Seed))
-}
-
-// flopsPerToken is two for each multiplication of the forward pass, and twice as many backward.
-func flopsPerToken(m models.GPT) float64 {
-	width := float64(m.Width)
-	block := 12*width*width + float64(m.Context+1)*width // a query sees half the context on average, in two products
-	return 6 * (float64(m.Layers)*block + width*float64(m.Vocab))
 }
 
 // profiledDevice times its programs step by step while it is on.

@@ -29,22 +29,51 @@ func pieceName(v *autograd.Variable, offset int) string {
 	return fmt.Sprintf("%s@%d", v.Name(), offset)
 }
 
+func (n *Network) pieces(host *buffer, vectors []*autograd.Variable) (pieces []run.Tensor) {
+	for _, v := range vectors {
+		for offset, size := 0, v.Value().Size(); offset < size; offset += pieceSize {
+			pieces = append(pieces, n.stored(host, pieceName(v, offset), v, offset, min(pieceSize, size-offset)))
+		}
+	}
+	return pieces
+}
+
+func (n *Network) loadPieces(from *run.Checkpoint, v *autograd.Variable) error {
+	var host buffer
+	for offset := 0; offset < v.Value().Size(); {
+		info, ok := from.Optimizer.Info(pieceName(v, offset))
+		size := autograd.Shape(info.Shape).Size()
+		if !ok || size == 0 {
+			return usage.Errorf("%s lacks the optimizer's state %s: it was trained with another optimizer", from.Dir, v.Name())
+		}
+		if err := n.load(&host, from.Optimizer, info, v, offset); err != nil {
+			return err
+		}
+		offset += size
+	}
+	return nil
+}
+
+// warmStart is the part of the probe's state that the run uses.
+func (s *Session) warmStart() []*autograd.Variable {
+	return s.prober.stateAt(s.loop.Step)[:1+count(s.preconditioned())]
+}
+
 // save checkpoints the step that the loop is at.
 func (s *Session) save() error {
 	if s.folder == nil {
 		s.savedStep = s.loop.Step
 		return nil
 	}
-	l, f := s.Learner, s.task.facts()
+	n, f := s.Network, s.task.facts()
 	snapshot := run.Snapshot{Step: s.loop.Step, Files: f.files, State: state{f.hash, run.Float(s.loop.FirstLoss), run.Float(s.itemsPerSecond())}}
 	var host buffer
-	for _, slot := range l.slots() {
-		snapshot.Weights = append(snapshot.Weights, l.stored(&host, slot.Name, l.Weights, slot.Offset, slot.Shape...))
+	for _, p := range n.parts() {
+		snapshot.Weights = append(snapshot.Weights, n.stored(&host, p.Name, p.flat, p.Offset, p.Shape...))
 	}
-	for _, v := range l.Optimizer.State() {
-		for offset, size := 0, v.Value().Size(); offset < size; offset += pieceSize {
-			snapshot.Optimizer = append(snapshot.Optimizer, l.stored(&host, pieceName(v, offset), v, offset, min(pieceSize, size-offset)))
-		}
+	snapshot.Optimizer = n.pieces(&host, s.method.state())
+	if s.prober != nil {
+		snapshot.Optimizer = append(snapshot.Optimizer, s.prober.network.pieces(&host, s.warmStart())...)
 	}
 	if err := s.folder.Save(snapshot); err != nil {
 		return err
@@ -55,19 +84,19 @@ func (s *Session) save() error {
 
 // restore puts the session at a checkpoint, or at step 0 if from is nil.
 func (s *Session) restore(from *run.Checkpoint) error {
-	l := s.Learner
+	n := s.Network
 	if from == nil {
 		var host buffer
-		for _, v := range l.Optimizer.State() {
+		for _, v := range s.method.state() {
 			// Before the first update it is zero already, and its memory is not touched yet.
 			for offset, size := 0, v.Value().Size(); offset < size && s.loop.Step > 0; offset += pieceSize {
-				if err := l.Device.Write(v, offset, host.tensor(tensor.Float32, min(pieceSize, size-offset))); err != nil {
+				if err := n.Device.Write(v, offset, host.tensor(tensor.Float32, min(pieceSize, size-offset))); err != nil {
 					return err
 				}
 			}
 		}
 		s.loop.Step, s.savedStep = 0, -1
-		return s.task.initialize(l.Network)
+		return s.task.initialize(n)
 	}
 
 	var stored state
@@ -77,21 +106,23 @@ func (s *Session) restore(from *run.Checkpoint) error {
 	if stored.DataHash != s.task.facts().hash {
 		return s.dataChanged()
 	}
-	if err := l.Load(from.Weights); err != nil {
+	if err := n.Load(from.Weights); err != nil {
 		return fmt.Errorf("%s: %w", from.Dir, err)
 	}
-	var host buffer
-	for _, v := range l.Optimizer.State() {
-		for offset := 0; offset < v.Value().Size(); {
-			info, ok := from.Optimizer.Info(pieceName(v, offset))
-			size := autograd.Shape(info.Shape).Size()
-			if !ok || size == 0 {
-				return usage.Errorf("%s lacks the optimizer's state %s: it was trained with another optimizer", from.Dir, v.Name())
+	for _, v := range s.method.state() {
+		if err := n.loadPieces(from, v); err != nil {
+			return err
+		}
+	}
+	if p := s.prober; p != nil {
+		p.probed = -1
+		for _, v := range p.State() {
+			if _, stored := from.Optimizer.Info(pieceName(v, 0)); !stored {
+				continue // The probe starts cold.
 			}
-			if err := l.load(&host, from.Optimizer, info, v, offset); err != nil {
+			if err := p.network.loadPieces(from, v); err != nil {
 				return err
 			}
-			offset += size
 		}
 	}
 	s.loop.Step, s.savedStep = from.Step, from.Step
@@ -100,16 +131,12 @@ func (s *Session) restore(from *run.Checkpoint) error {
 }
 
 func (s *Session) dataChanged() error {
-	var earlier Settings
-	if err := s.folder.Settings(&earlier); err != nil {
-		return err
-	}
 	difference := "the files have changed since"
-	if was, now := earlier.spell("Data"), s.stored().spell("Data"); was != now {
+	if was, now := s.earlier.spell("Data"), s.stored().spell("Data"); was != now {
 		difference = fmt.Sprintf("was %s, now %s", was, now)
 	}
 	return usage.Errorf("%s was trained on other data (%s): give the same data to continue it, or start a new run from its weights with --init",
-		s.folder.Dir(), difference)
+		*s.Settings.Out, difference)
 }
 
 // salvage names the tensor at fault, and goes back to the last good weights and saves them.
@@ -118,13 +145,17 @@ func (s *Session) dataChanged() error {
 // they are the ones. Otherwise the last update spoilt them. No copy of the
 // earlier ones is kept, since a run can be replayed exactly.
 func (s *Session) salvage(ctx context.Context, d *Divergence) (err error) {
-	if d.Tensor, d.Trouble, err = s.Learner.blame(); err != nil {
+	flats := []*autograd.Variable{s.Network.Weights}
+	if s.Learner != nil {
+		flats = append(flats, s.Learner.Gradient)
+	}
+	if d.Tensor, d.Trouble, err = s.Network.blame(flats...); err != nil {
 		return err
 	}
 	s.speed, s.loop.Busy = s.itemsPerSecond(), 0
 	good := d.Trouble != weightsNotFinite
 	if good && d.Step > 0 {
-		loss, gradNorm, err := s.Learner.Measure(context.WithoutCancel(ctx), d.Step-1)
+		loss, gradNorm, err := s.method.Measure(context.WithoutCancel(ctx), d.Step-1)
 		if err != nil {
 			return err
 		}

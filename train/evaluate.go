@@ -1,6 +1,7 @@
 package train
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"time"
@@ -11,13 +12,37 @@ import (
 	"thalweg/train/run"
 )
 
-// Evaluation is a language model's loss on a text.
+// Evaluation is how well a model predicts some data.
 type Evaluation struct {
-	// Loss is in nats a token. Only BitsPerByte compares across tokenizers.
-	Loss        run.Float `json:"loss"`
-	BitsPerByte run.Float `json:"bpb"`
-	Tokens      int64     `json:"tokens"`
-	Bytes       int64     `json:"bytes"`
+	// Loss is the mean over tokens or examples. Only BitsPerByte compares across tokenizers.
+	Loss run.Float `json:"loss"`
+
+	// These are for text.
+	BitsPerByte run.Float `json:"bpb,omitzero"`
+	Tokens      int64     `json:"tokens,omitzero"`
+	Bytes       int64     `json:"bytes,omitzero"`
+
+	// These are for images and tables. Accuracy, from 0 to 1, is nil for regression.
+	Accuracy *run.Float `json:"accuracy,omitzero"`
+	Examples int        `json:"examples,omitzero"`
+}
+
+// inPasses works through total items, size at a time, and shows progress if that takes long.
+func inPasses(ctx context.Context, c *console.Console, unit string, total, size int, work func(first int) error) error {
+	meter, start := c.Meter(unit, total), time.Now()
+	defer meter.Close()
+	for first := 0; first < total; first += size {
+		if ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
+		if time.Since(start) > time.Second && meter.Due() {
+			meter.Show(first, "")
+		}
+		if err := work(first); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // evaluator is a GPT's forward pass, without dropout.
@@ -40,29 +65,17 @@ func newEvaluator(n *Network, gpt models.GPT, windows data.Windows) (*evaluator,
 // evaluate reads the first count windows, or all if there are fewer.
 func (e *evaluator) evaluate(ctx context.Context, windows data.Windows, count int, c *console.Console) (Evaluation, error) {
 	count = min(count, windows.Len())
-	meter, start := c.Meter("evaluating window", count), time.Now()
-	defer meter.Close()
 	inputs, targets := e.inputs[0].Int32s(), e.inputs[1].Int32s()
 	var nats float64
-	for first := 0; first < count; first += e.size {
-		if ctx.Err() != nil {
-			return Evaluation{}, context.Cause(ctx)
-		}
-		if time.Since(start) > time.Second && meter.Due() {
-			meter.Show(first, "")
-		}
+	err := inPasses(ctx, c, "evaluating window", count, e.size, func(first int) error {
 		windows.Fill(first, inputs, targets)
 		for i := min(count-first, e.size) * len(targets) / e.size; i < len(targets); i++ {
 			targets[i] = data.Padding
 		}
-		if err := e.run(); err != nil {
-			return Evaluation{}, err
-		}
-		if err := e.sum.read(e.device); err != nil {
-			return Evaluation{}, err
-		}
+		err := cmp.Or(e.run(), e.sum.read(e.device))
 		nats += e.sum.host[0]
-	}
+		return err
+	})
 	tokens, bytes := windows.Tokens(count), windows.Bytes(count)
-	return Evaluation{run.Float(nats / float64(tokens)), run.Float(nats / math.Ln2 / float64(bytes)), tokens, bytes}, nil
+	return Evaluation{Loss: run.Float(nats / float64(tokens)), BitsPerByte: run.Float(nats / math.Ln2 / float64(bytes)), Tokens: tokens, Bytes: bytes}, err
 }

@@ -17,7 +17,7 @@ import (
 //
 // The settings must give LR and Steps, and none of a named model or its data.
 // The precision follows the weights' type unless Dtype is given, and nothing is
-// written to disk unless Out is.
+// written to disk unless Out is. Sharpness is probed only if SharpnessEvery is given.
 type Graph struct {
 	// Loss is a scalar.
 	Loss *gorgonia.Node
@@ -45,7 +45,7 @@ func (g *Graph) preset(s *Settings) (preset, error) {
 	if len(g.Inputs) > 0 && g.Inputs[0].Dims() > 0 {
 		batch = g.Inputs[0].Shape()[0]
 	}
-	fixed := Settings{Model: new(custom), Batch: &batch, MicroBatch: &batch, EvalEvery: new(0)}
+	fixed := Settings{Model: new(custom), Batch: &batch, MicroBatch: &batch, EvalEvery: new(0), SharpnessBatch: &batch}
 	for _, f := range fields {
 		given, only := f.in(s).Elem(), f.in(&fixed).Elem()
 		foreign := only.IsValid() || f.Group == "Model" || f.Group == "Data" || f.Name == "tokens" || f.Name == "epochs"
@@ -53,6 +53,7 @@ func (g *Graph) preset(s *Settings) (preset, error) {
 			return preset{}, usage.Errorf("the setting %s has no effect on a graph of your own: leave it out", f.Name)
 		}
 	}
+	fixed.SharpnessBatch = nil // It is the batch, if there is a probe.
 	if *s = s.Override(fixed); s.Steps == nil {
 		return preset{}, usage.Errorf("a graph of your own has no default budget: set Steps")
 	}
@@ -61,7 +62,9 @@ func (g *Graph) preset(s *Settings) (preset, error) {
 		precision = autograd.F64
 	}
 	open := func(*opening) (task, error) { return &graphTask{graph: g, batch: batch}, nil }
-	return preset{name: custom, batch: batch, dtype: string(precision), open: open}, nil
+	untuned := presets[0].tuning
+	untuned.rates = nil
+	return preset{name: custom, batch: batch, dtype: string(precision), open: open, tuning: untuned}, nil
 }
 
 func (g *Graph) check() error {
@@ -97,7 +100,7 @@ type graphTask struct {
 }
 
 func (t *graphTask) facts() facts {
-	return facts{model: t, unit: "examples", itemsPerExample: 1, microBatch: t.batch}
+	return facts{model: t, unit: "examples", itemsPerExample: 1, microBatch: t.batch, whole: true, sameBatch: t.graph.Fill == nil}
 }
 
 func (t *graphTask) Parameters() (parameters []autograd.Parameter) {
@@ -177,6 +180,8 @@ func (t *graphTask) fill(step, _ int, inputs []*tensor.Dense) error {
 	copy(inputs, t.inputs)
 	return t.graph.Fill(step, inputs)
 }
+
+func (t *graphTask) sample(inputs []*tensor.Dense) error { return t.fill(0, 0, inputs) }
 
 // handOver writes into the tensors that the nodes hold, so other graphs that share them see the result too.
 func (t *graphTask) handOver(n *Network) error {

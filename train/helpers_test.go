@@ -70,7 +70,7 @@ func flags(t testing.TB, pairs string) (s train.Settings) {
 // tiny is a run of a very small model into a new folder, with more flags on top.
 func tiny(t testing.TB, pairs string) train.Settings {
 	t.Helper()
-	s := flags(t, "layers=1 width=16 heads=2 context=8 vocab=300 batch=3 steps=6 threads=1")
+	s := flags(t, "layers=1 width=16 heads=2 context=8 vocab=300 batch=3 steps=6 sharpness-every=0 threads=1")
 	s.Data, s.Out = new(textFile(t, 1, 60)), new(filepath.Join(t.TempDir(), "run"))
 	return s.Override(flags(t, pairs))
 }
@@ -132,7 +132,7 @@ func contains(t testing.TB, text string, words ...string) {
 	t.Helper()
 	for _, word := range words {
 		if !strings.Contains(text, word) {
-			t.Errorf("%q is missing from:\n%s", word, text)
+			t.Errorf("%q is missing from:\n%.2000s", word, text)
 		}
 	}
 }

@@ -6,6 +6,8 @@ import (
 	"os"
 	"path/filepath"
 
+	"thalweg/autograd"
+	"thalweg/data"
 	"thalweg/data/tokenizer"
 	"thalweg/internal/usage"
 	"thalweg/models"
@@ -64,8 +66,8 @@ func (o *opening) inheritFromInit() (tok *tokenizer.Tokenizer, err error) {
 			return nil, fmt.Errorf("%w; give the model's tokenizer with --tokenizer", err)
 		}
 	} else if saved, err := openSaved(dir, o.console); err == nil {
-		gpt, tok = saved.settings.gpt(), saved.tokenizer
-		if err := saved.checkpoint.Close(); err != nil {
+		gpt, tok, err = saved.languageModel()
+		if err := errors.Join(err, saved.checkpoint.Close()); err != nil {
 			return nil, err
 		}
 	} else if info.IsDir() || !errors.Is(err, run.ErrNotRun) {
@@ -85,19 +87,73 @@ func (o *opening) inheritFromInit() (tok *tokenizer.Tokenizer, err error) {
 	return tok, nil
 }
 
-// Import reads the weights from a safetensors file, a run or a GPT-2 folder.
-func (n *Network) Import(path string) (err error) {
-	file, err := huggingface.OpenWeights(path, n.Model.Parameters())
+// inheritEncoding returns the meaning that the weights of --init give to inputs
+// and labels, or nil if it is learned from the data. It also takes the model's sizes from there.
+func (o *opening) inheritEncoding() (*data.Encoding, error) {
+	s := o.settings
+	if s.Init == nil {
+		return nil, nil
+	}
+	if o.from != nil && o.resuming {
+		return storedEncoding(o.from)
+	}
+	dir := *s.Init
+	if filepath.Base(dir) == run.ModelFile {
+		dir = filepath.Dir(dir)
+	}
+	source, err := openSaved(dir, o.console)
+	if errors.Is(err, run.ErrNotRun) || errors.Is(err, run.ErrNoCheckpoint) {
+		return nil, nil // Only weights are there, and Import checks them.
+	} else if err != nil {
+		return nil, fmt.Errorf("--init: %w", err)
+	}
+	defer source.checkpoint.Close()
+	for _, flag := range []string{"model", "layers", "width", "target", "standardize"} {
+		given, stored := s.field(flag), source.settings.field(flag)
+		if given.IsNil() {
+			given.Set(stored)
+		} else if stored.IsNil() {
+			return nil, usage.Errorf("--init: %s was trained without --%s: leave it out", dir, flag)
+		} else if !given.Elem().Equal(stored.Elem()) {
+			return nil, usage.Errorf("--init: %s has %s=%v, not %v: give the same", dir, flag, stored.Elem(), given.Elem())
+		}
+	}
+	return storedEncoding(source.checkpoint)
+}
+
+func storedEncoding(from *run.Checkpoint) (*data.Encoding, error) {
+	text, err := from.File(encodingFile)
 	if err != nil {
-		return err
+		return nil, err
+	}
+	return data.ParseEncoding(text)
+}
+
+// Import reads the weights from a safetensors file, a run or a GPT-2 folder.
+// Statistics that it lacks start afresh.
+func (n *Network) Import(path string) (err error) {
+	var statistics []autograd.Parameter
+	parts := n.parts()
+	for _, p := range parts[len(n.Layout.Slots()):] {
+		statistics = append(statistics, p.Parameter)
+	}
+	file, err := huggingface.OpenWeights(path, n.Model.Parameters(), statistics...)
+	if err != nil {
+		return fmt.Errorf("--init: %w", err)
 	}
 	defer func() { err = errors.Join(err, file.Close()) }()
-	for _, slot := range n.Layout.Slots() {
-		values, err := file.Read(slot.Name)
+	if err := n.resetStatistics(); err != nil {
+		return err
+	}
+	for _, p := range parts {
+		if !file.Has(p.Name) {
+			continue
+		}
+		values, err := file.Read(p.Name)
 		if err != nil {
 			return err
 		}
-		if err := n.Device.Write(n.Weights, slot.Offset, values); err != nil {
+		if err := n.Device.Write(p.flat, p.Offset, values); err != nil {
 			return err
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"gorgonia.org/tensor"
 
 	"thalweg/autograd"
+	"thalweg/models"
 	"thalweg/optimizers"
 )
 
@@ -20,6 +21,8 @@ type Batches struct {
 	// Fill writes a step's examples, from the first on, until the model's inputs
 	// are full. It is a pure function of step and first.
 	Fill func(step, first int, inputs []*tensor.Dense) error
+	// Same says that every step has the same examples, so that a batch which is not split is sent once.
+	Same bool
 	// Seed decides what is random in the model, such as dropout.
 	Seed uint64
 }
@@ -36,6 +39,11 @@ type Learner struct {
 	whole, rest *pass
 	loss, adds  numbers // adds is 0 in a step's first pass, which overwrites, and then 1
 	gradNorm    float64
+	sent        bool // the device has the inputs of every step
+
+	// Measure leaves a batch's statistics in measured, and Update takes them into the running averages.
+	measured *autograd.Variable
+	average  autograd.Program
 }
 
 // NewLearner compiles a network's training step.
@@ -46,6 +54,13 @@ func NewLearner(network *Network, batches Batches, optimizer optimizers.Settings
 	l := &Learner{
 		Network: network, Gradient: network.Layout.NewVariable("gradient"),
 		batches: batches, loss: newNumbers("loss", 1), adds: newNumbers("adds", 1),
+	}
+	if running := network.Statistics; running != nil {
+		l.measured = autograd.NewVariable("measured statistics", autograd.Float, running.Value().Size())
+		average := running.Value().Scale(1 - models.StatisticShare).Add(l.measured.Value().Scale(models.StatisticShare))
+		if l.average, err = l.Device.Compile(running.Value().Assign(average)); err != nil {
+			return nil, err
+		}
 	}
 	if l.whole, err = l.compile(batches.Micro); err != nil {
 		return nil, err
@@ -76,6 +91,9 @@ func (l *Learner) compile(size int) (*pass, error) {
 	for i, gradient := range autograd.PullBack(p.Loss, autograd.Const(share), p.Weights...) {
 		assignments = append(assignments, accumulate(l.Layout.Slots()[i].In(l.Gradient.Value()), gradient))
 	}
+	if l.measured != nil {
+		assignments = append(assignments, accumulate(l.measured.Value(), p.Measured.Scale(share)))
+	}
 	return p, p.compile(assignments...)
 }
 
@@ -99,6 +117,9 @@ func (l *Learner) Measure(ctx context.Context, step int) (loss, gradNorm float64
 
 func (l *Learner) accumulate(step, first int) error {
 	p := l.whole
+	if l.sent {
+		return p.program.Run()
+	}
 	if first+p.size > l.batches.Size {
 		p = l.rest
 	}
@@ -109,6 +130,11 @@ func (l *Learner) accumulate(step, first int) error {
 		for i := range p.size {
 			p.keys.Int32s()[i] = randomKey(l.batches.Seed, step, first+i)
 		}
+	}
+	if p.size == l.batches.Size {
+		err := p.run()
+		l.sent = err == nil && l.batches.Same && p.keys == nil
+		return err
 	}
 	l.adds.host[0] = float64(min(first, 1))
 	if err := l.adds.write(l.Device); err != nil {
@@ -127,28 +153,36 @@ func randomKey(seed uint64, step, example int) int32 {
 
 // Update implements [Stepper].
 func (l *Learner) Update(step int, rate float64) error {
-	return l.Optimizer.Update(step, rate, l.gradNorm)
+	if err := l.Optimizer.Update(step, rate, l.gradNorm); err != nil || l.average == nil {
+		return err
+	}
+	return l.average.Run()
 }
+
+func (l *Learner) state() []*autograd.Variable { return l.Optimizer.State() }
+
+// learner is how a session finds the Learner in a method that embeds one.
+func (l *Learner) learner() *Learner { return l }
 
 // blame names the first parameter, from the input on, whose weights are not
 // finite; or else the first whose gradient is not; or else the one with the
-// largest gradient.
-func (l *Learner) blame() (name, trouble string, err error) {
+// largest gradient. The flat vectors are the weights and, if there is one, the gradient.
+func (n *Network) blame(flats ...*autograd.Variable) (name, trouble string, err error) {
 	var host buffer
 	largest := -1.0
-	for _, flat := range []*autograd.Variable{l.Weights, l.Gradient} {
-		for _, slot := range l.slots() {
+	for _, flat := range flats {
+		for _, slot := range n.slots() {
 			values := host.tensor(tensor.Float64, slot.Shape...)
-			if err := l.Device.Read(flat, slot.Offset, values); err != nil {
+			if err := n.Device.Read(flat, slot.Offset, values); err != nil {
 				return "", "", err
 			}
 			size := floats.Norm(values.Float64s(), math.Inf(1))
 			switch bad := !finite(size) || floats.HasNaN(values.Float64s()); {
-			case bad && flat == l.Weights:
+			case bad && flat == n.Weights:
 				return slot.Name, weightsNotFinite, nil
 			case bad:
 				return slot.Name, "whose gradient is not finite", nil
-			case flat == l.Gradient && size > largest:
+			case flat != n.Weights && size > largest:
 				name, largest = slot.Name, size
 			}
 		}

@@ -1,6 +1,7 @@
 package train
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"sync"
@@ -22,6 +23,8 @@ type Network struct {
 	Model   models.Model
 	Layout  *autograd.Layout
 	Weights *autograd.Variable
+	// Statistics holds the running averages of a [models.Stateful], and is nil for any other model.
+	Statistics *autograd.Variable
 }
 
 // NewNetwork lays out a model's weights, which start at zero.
@@ -30,7 +33,48 @@ func NewNetwork(device autograd.Device, model models.Model) (*Network, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Network{device, model, layout, layout.NewVariable("weights")}, nil
+	n := &Network{Device: device, Model: model, Layout: layout, Weights: layout.NewVariable("weights")}
+	if stateful, ok := model.(models.Stateful); ok {
+		n.Statistics = autograd.NewVariable("statistics", autograd.Float, models.StateSize(stateful))
+	}
+	return n, nil
+}
+
+// part is a named tensor within a flat vector.
+type part struct {
+	autograd.Slot
+	flat *autograd.Variable
+}
+
+// parts lists all that model.safetensors holds: the weights, then the statistics.
+func (n *Network) parts() (parts []part) {
+	for _, slot := range n.slots() {
+		parts = append(parts, part{slot, n.Weights})
+	}
+	offset := 0
+	for _, s := range n.statistics() {
+		described := autograd.Parameter{Name: s.Name, Shape: autograd.Shape{s.Size}}
+		parts, offset = append(parts, part{autograd.Slot{Parameter: described, Offset: offset}, n.Statistics}), offset+s.Size
+	}
+	return parts
+}
+
+func (n *Network) statistics() []models.Statistic {
+	if stateful, ok := n.Model.(models.Stateful); ok {
+		return stateful.State()
+	}
+	return nil
+}
+
+func (n *Network) resetStatistics() error {
+	var initial []float64
+	for _, s := range n.statistics() {
+		initial = append(initial, slices.Repeat([]float64{s.Initial}, s.Size)...)
+	}
+	if initial == nil {
+		return nil
+	}
+	return n.Device.Write(n.Statistics, 0, tensor.New(tensor.WithBacking(initial)))
 }
 
 // slots lists the parameters in the model's order, from input to output.
@@ -47,7 +91,7 @@ func (n *Network) slots() (slots []autograd.Slot) {
 
 func (n *Network) dtype() tensor.Dtype { return n.Device.Precision().Dtype(autograd.Float) }
 
-// Initialize draws the weights that belong to a seed.
+// Initialize draws the weights that belong to a seed, and resets the statistics.
 func (n *Network) Initialize(seed uint64) error {
 	const workers = 2 // each holds a tensor, and more would gain milliseconds
 	var group errgroup.Group
@@ -73,13 +117,13 @@ func (n *Network) Initialize(seed uint64) error {
 			return nil
 		})
 	}
-	return group.Wait()
+	return cmp.Or(group.Wait(), n.resetStatistics())
 }
 
-// Load reads every weight from a file that has it under the same name and shape.
+// Load reads every weight and statistic from a file that has it under the same name and shape.
 func (n *Network) Load(file *run.TensorFile) error {
 	var host buffer
-	for _, slot := range n.Layout.Slots() {
+	for _, slot := range n.parts() {
 		info, ok := file.Info(slot.Name)
 		if !ok {
 			return usage.Errorf("the stored weights lack %s", slot.Name)
@@ -87,7 +131,7 @@ func (n *Network) Load(file *run.TensorFile) error {
 		if !slot.Shape.Equal(info.Shape) {
 			return usage.Errorf("the stored %s has shape %v, and the model's has %v", slot.Name, info.Shape, slot.Shape)
 		}
-		if err := n.load(&host, file, info, n.Weights, slot.Offset); err != nil {
+		if err := n.load(&host, file, info, slot.flat, slot.Offset); err != nil {
 			return err
 		}
 	}
@@ -143,81 +187,3 @@ func (b *buffer) tensor(dtype tensor.Dtype, shape ...int) *tensor.Dense {
 	b.narrow = slices.Grow(b.narrow[:0], size)[:size]
 	return tensor.New(tensor.WithShape(shape...), tensor.WithBacking(b.narrow))
 }
-
-// pass is the model's graph at one batch size, with the host's side of its inputs.
-type pass struct {
-	*models.Lowered
-	device  autograd.Device
-	size    int
-	inputs  []*tensor.Dense
-	keys    *tensor.Dense // nil if nothing is random
-	program autograd.Program
-}
-
-// newPass leaves it to the caller to compile a program from the pass.
-func (n *Network) newPass(size int, training bool) (*pass, error) {
-	graph, err := n.Model.Graph(size, training)
-	if err != nil {
-		return nil, err
-	}
-	lowered, err := graph.Lower(n.Layout, n.Weights.Value())
-	if err != nil {
-		return nil, err
-	}
-	return &pass{Lowered: lowered, device: n.Device, size: size}, nil
-}
-
-// compile also makes the host's inputs, once the device has shown that they fit.
-func (p *pass) compile(assignments ...autograd.Assignment) (err error) {
-	if p.program, err = p.device.Compile(assignments...); err != nil {
-		return err
-	}
-	for _, input := range p.Inputs {
-		p.inputs = append(p.inputs, p.hostSide(input))
-	}
-	if p.Keys != nil {
-		p.keys = p.hostSide(p.Keys)
-	}
-	return nil
-}
-
-func (p *pass) hostSide(v *autograd.Variable) *tensor.Dense {
-	shape := v.Value().Shape()
-	if len(shape) == 0 {
-		shape = autograd.Shape{1}
-	}
-	return tensor.New(tensor.Of(p.device.Precision().Dtype(v.Value().Kind())), tensor.WithShape(shape...))
-}
-
-// run sends the inputs and runs the program.
-func (p *pass) run() error {
-	for i, input := range p.Inputs {
-		if err := p.device.Write(input, 0, p.inputs[i]); err != nil {
-			return err
-		}
-	}
-	if p.Keys != nil {
-		if err := p.device.Write(p.Keys, 0, p.keys); err != nil {
-			return err
-		}
-	}
-	return p.program.Run()
-}
-
-// numbers is a short variable that the host writes or reads at every step.
-type numbers struct {
-	variable *autograd.Variable
-	host     []float64
-	tensor   *tensor.Dense
-}
-
-func newNumbers(name string, n int) numbers {
-	host := make([]float64, n)
-	return numbers{autograd.NewVariable(name, autograd.Float, n), host, tensor.New(tensor.WithBacking(host))}
-}
-
-// at is one of the numbers, as a scalar.
-func (n numbers) at(i int) *autograd.Value { return n.variable.Value().Slice(0, i, i+1).Reshape() }
-
-func (n numbers) write(d autograd.Device) error { return d.Write(n.variable, 0, n.tensor) }
-func (n numbers) read(d autograd.Device) error  { return d.Read(n.variable, 0, n.tensor) }

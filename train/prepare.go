@@ -8,17 +8,21 @@ import (
 	"thalweg/train/console"
 )
 
-// Prepared describes text that is ready to train on.
+// Prepared describes data that is ready to train on.
 type Prepared struct {
 	Name        string      `json:"name"`
 	Generated   bool        `json:"generated"`
 	Description string      `json:"-"`
 	Files       []data.File `json:"files,omitempty"`
 	Hash        string      `json:"hash"`
-	Vocab       int         `json:"vocab"`
-	TrainTokens int64       `json:"train_tokens"`
-	ValTokens   int64       `json:"val_tokens"`
-	Bytes       int64       `json:"bytes"`
+	Vocab       int         `json:"vocab,omitzero"`
+	TrainTokens int64       `json:"train_tokens,omitzero"`
+	ValTokens   int64       `json:"val_tokens,omitzero"`
+	Bytes       int64       `json:"bytes,omitzero"`
+	// Examples is the length of an epoch, in sequences, images or rows.
+	Examples int `json:"examples"`
+	// Parameters counts the weights of the model on this data.
+	Parameters int `json:"parameters"`
 	// Both times are 0 if the cache held the result.
 	TokenizerSeconds float64 `json:"tokenizer_seconds"`
 	EncodeSeconds    float64 `json:"encode_seconds"`
@@ -38,7 +42,13 @@ func Prepare(ctx context.Context, s Settings, log io.Writer) (Prepared, error) {
 	if err != nil {
 		return Prepared{}, err
 	}
-	prepared := Prepared{Name: *s.Data, Description: opened.facts().description, Hash: opened.facts().hash}
+	prepared := Prepared{Name: *s.Data, Description: opened.facts().description, Hash: opened.facts().hash, Examples: opened.facts().examples}
+	for _, parameter := range opened.facts().model.Parameters() {
+		prepared.Parameters += parameter.Shape.Size()
+	}
+	if labelled, ok := opened.(*labelledTask); ok {
+		prepared.Generated, prepared.Files = labelled.set.Generated, labelled.set.Files
+	}
 	if text, ok := opened.(*textTask); ok {
 		c := text.corpus
 		prepared.Generated, prepared.Files, prepared.Vocab = c.Generated, c.Files, c.Tokenizer.Size()

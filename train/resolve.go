@@ -1,6 +1,7 @@
 package train
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -15,24 +16,19 @@ import (
 	"thalweg/internal/usage"
 	"thalweg/schedules"
 	"thalweg/train/console"
+	"thalweg/train/sharpness"
 )
 
 // Settings are resolved in two rounds. resolve needs nothing but the settings,
 // so that a mistake is refused before any data is read; plan needs the data.
 
-// presetOf finds the model that s names, or the default one.
-func presetOf(s *Settings) (preset, error) {
-	fill(&s.Model, presets[0].name)
-	if *s.Model == custom {
-		return preset{}, usage.Errorf("the model %q is a Go program's own: only that program can train it", custom)
+// Check refuses all that can be refused without reading the data or opening a device.
+func (s Settings) Check() error {
+	p, err := presetOf(&s)
+	if err != nil {
+		return err
 	}
-	var names []string
-	for _, p := range presets {
-		if names = append(names, p.name); p.name == *s.Model {
-			return p, nil
-		}
-	}
-	return preset{}, checkChoice("model", *s.Model, names)
+	return s.resolve(p, false)
 }
 
 // resolve checks s, and gives it the defaults that do not depend on the data.
@@ -43,8 +39,8 @@ func (s *Settings) resolve(p preset, ownRule bool) error {
 	if ownRule {
 		fill(&s.Opt, custom)
 	}
-	fill(&s.Opt, "adamw")
-	fill(&s.Schedule, string(schedules.Cosine))
+	fill(&s.Opt, cmp.Or(p.opt, "adamw"))
+	fill(&s.Schedule, string(cmp.Or(p.schedule, schedules.Cosine)))
 	fill(&s.ScaleLR, string(schedules.NoScaling))
 	if err := s.checkChoices(ownRule); err != nil {
 		return err
@@ -55,26 +51,25 @@ func (s *Settings) resolve(p preset, ownRule bool) error {
 		}
 	}
 
-	t := tuningFor(p.name, *s.Opt)
-	if s.LR == nil && t.lr == no {
+	t := p.tuning
+	rate, tuned := t.rates[*s.Opt]
+	if s.LR == nil && !tuned {
 		return usage.Errorf("no default learning rate suits a model or an optimizer of your own: set LR")
 	}
-	fill(&s.LR, t.lr)
-	for _, h := range t.hyperparameters() {
-		if setting := s.field(h.flag); setting.IsNil() && h.value != no {
-			setting.Set(reflect.ValueOf(&h.value))
+	fill(&s.LR, rate)
+	for flag, value := range t.hyperparameters(*s.Opt) {
+		if setting := s.field(flag); setting.IsNil() {
+			setting.Set(reflect.ValueOf(&value))
 		}
 	}
 	fill(&s.Clip, t.clip)
 	if s.Warmup == nil {
 		fill(&s.WarmupShare, t.warmup)
 	}
-	fill(&s.Batch, p.batch)
 	if *s.ScaleLR != string(schedules.NoScaling) {
 		fill(&s.BaseBatch, p.batch)
 	}
 	fill(&s.LogEvery, 1)
-	fill(&s.SharpnessEvery, 0)
 	fill(&s.Seed, 0)
 	if _, err := s.schedule(0); err != nil {
 		return err
@@ -96,8 +91,11 @@ func (s *Settings) checkChoices(ownRule bool) error {
 		return usage.Errorf("give only one of --steps, --tokens and --epochs")
 	case s.Warmup != nil && s.WarmupShare != nil:
 		return usage.Errorf("give the warmup in steps or as a share, not both")
-	case valueOr(s.SharpnessEvery, 0) != 0:
-		return usage.Errorf("--sharpness-every takes only 0: this release has no sharpness probe")
+	}
+	if s.SharpnessMethod != nil {
+		if err := checkChoice("sharpness-method", *s.SharpnessMethod, []string{string(sharpness.Lanczos), string(sharpness.Power)}); err != nil {
+			return err
+		}
 	}
 	if !ownRule {
 		if err := checkChoice("opt", *s.Opt, slices.Sorted(maps.Keys(s.rules()))); err != nil {
@@ -123,12 +121,23 @@ func count(conditions ...bool) (n int) {
 type unusedFlag struct{ flag, because string }
 
 func (s *Settings) unused() (flags []unusedFlag) {
-	if s.Opt != nil {
-		for _, h := range tuningFor("", *s.Opt).hyperparameters() {
-			if h.value == no {
-				flags = append(flags, unusedFlag{h.flag, "--opt " + *s.Opt})
+	for _, p := range presets {
+		if p.name == valueOr(s.Model, "") {
+			for _, flag := range p.foreignFlags() {
+				flags = append(flags, unusedFlag{flag, "--model " + p.name})
 			}
 		}
+	}
+	if s.Opt != nil {
+		has := tuning{}.hyperparameters(*s.Opt)
+		for _, flag := range hyperparameterFlags {
+			if _, ok := has[flag]; !ok {
+				flags = append(flags, unusedFlag{flag, "--opt " + *s.Opt})
+			}
+		}
+	}
+	if valueOr(s.SharpnessEvery, 1) == 0 {
+		flags = append(flags, unusedFlag{"sharpness-method", "--sharpness-every 0"}, unusedFlag{"sharpness-batch", "--sharpness-every 0"})
 	}
 	if valueOr(s.Schedule, "") == string(schedules.Constant) {
 		flags = append(flags, unusedFlag{"min-lr", "--schedule constant"})
@@ -189,11 +198,14 @@ func (s *Settings) plan(f facts) (schedules.Schedule, error) {
 	if s.WarmupShare != nil {
 		s.Warmup, s.WarmupShare = new(int(math.Round(*s.WarmupShare*float64(steps)))), nil
 	}
+	if f.whole {
+		fill(&s.MicroBatch, *s.Batch)
+	}
 	s.MicroBatch = new(min(valueOr(s.MicroBatch, f.microBatch), *s.Batch))
 
 	// Ten validations, or more in a long run, unless that is too few steps to pay for one.
 	const validations, longestGap = 10, 500
-	fill(&s.EvalEvery, max(min(ceilDiv(steps, validations), longestGap), ceilDiv(trainedPerValidated*f.microBatch, *s.Batch)))
+	fill(&s.EvalEvery, max(min(ceilDiv(steps, validations), longestGap), ceilDiv(f.validationGap, *s.Batch), 1))
 
 	schedule, err := s.schedule(steps)
 	if schedule.Shape != schedules.Constant {
@@ -202,13 +214,9 @@ func (s *Settings) plan(f facts) (schedules.Schedule, error) {
 	return schedule, err
 }
 
-// trainedPerValidated is the ratio of examples trained on to examples in the
-// validation that follows. A forward pass costs about a third of a training
-// pass, so periodic validation takes a twenty-fourth of the time.
-const trainedPerValidated = 8
-
 func (s *Settings) schedule(steps int) (schedules.Schedule, error) {
-	factor, err := schedules.Scaling(*s.ScaleLR).Factor(*s.Batch, valueOr(s.BaseBatch, *s.Batch))
+	batch := valueOr(s.Batch, valueOr(s.BaseBatch, 1))
+	factor, err := schedules.Scaling(*s.ScaleLR).Factor(batch, valueOr(s.BaseBatch, batch))
 	if err != nil {
 		return schedules.Schedule{}, err
 	}

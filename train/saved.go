@@ -1,6 +1,7 @@
 package train
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -15,11 +16,10 @@ import (
 	"thalweg/train/sample"
 )
 
-// saved is the newest checkpoint of a language model's run.
+// saved is the newest checkpoint of a run.
 type saved struct {
 	settings   Settings
 	checkpoint *run.Checkpoint
-	tokenizer  *tokenizer.Tokenizer
 }
 
 // openSaved leaves the checkpoint for the caller to close.
@@ -31,16 +31,13 @@ func openSaved(dir string, c *console.Console) (s saved, err error) {
 	if err := folder.Settings(&s.settings); err != nil {
 		return s, err
 	}
-	if s.checkpoint, err = folder.Checkpoint(); err != nil {
-		return s, err
-	}
-	if s.tokenizer, err = storedTokenizer(s.checkpoint); err == nil {
-		err = s.settings.gpt().Validate()
-	}
-	if err != nil {
-		return s, errors.Join(err, s.checkpoint.Close())
-	}
-	return s, nil
+	s.checkpoint, err = folder.Checkpoint()
+	return s, err
+}
+
+func (s saved) languageModel() (models.GPT, *tokenizer.Tokenizer, error) {
+	tok, err := storedTokenizer(s.checkpoint)
+	return s.settings.gpt(), tok, cmp.Or(err, s.settings.gpt().Validate())
 }
 
 // Export writes the latest weights of the run in dir, with its tokenizer, to a
@@ -51,27 +48,32 @@ func Export(dir, to string, log io.Writer) (step int, err error) {
 	if err != nil {
 		return 0, err
 	}
-	err = huggingface.Export(to, s.settings.gpt(), s.checkpoint.Weights, s.tokenizer)
+	gpt, tok, err := s.languageModel()
+	if err == nil {
+		err = huggingface.Export(to, gpt, s.checkpoint.Weights, tok)
+	}
 	return s.checkpoint.Step, errors.Join(err, s.checkpoint.Close())
 }
 
-// LanguageModel is a run's latest weights on a device.
-type LanguageModel struct {
+// Trained is a run's latest weights on a device.
+type Trained struct {
 	*Network
+	// A language model has a Tokenizer, and a model of images or tables an Encoding.
 	Tokenizer *tokenizer.Tokenizer
+	Encoding  *data.Encoding
 	// Step is the number of updates that the weights have had.
 	Step int
 
-	gpt     models.GPT
-	offline bool
-	log     io.Writer
+	evaluate func(ctx context.Context, path string) (Evaluation, error)
+	offline  bool
+	log      io.Writer
 }
 
 // Load opens the run in dir, which may be training meanwhile. Of the settings it
 // reads Device, Dtype (by default the run's), Threads, Offline, and Tokenizer,
 // which must be the run's. Progress goes to log, unless it is nil. The caller
 // closes the result.
-func Load(dir string, settings Settings, log io.Writer) (_ *LanguageModel, err error) {
+func Load(dir string, settings Settings, log io.Writer) (_ *Trained, err error) {
 	if err := settings.checkValues(); err != nil {
 		return nil, err
 	}
@@ -81,8 +83,19 @@ func Load(dir string, settings Settings, log io.Writer) (_ *LanguageModel, err e
 		return nil, err
 	}
 	defer s.checkpoint.Close()
-	if settings.Tokenizer != nil {
-		if _, err := matchTokenizer(*settings.Tokenizer, s.tokenizer, dir); err != nil {
+	p, err := presetOf(&s.settings)
+	if err != nil {
+		return nil, err
+	}
+	m := &Trained{Step: s.checkpoint.Step, offline: valueOr(settings.Offline, false), log: log}
+	model, err := p.reopen(p, m, s)
+	if err != nil {
+		return nil, err
+	}
+	if settings.Tokenizer != nil && m.Tokenizer == nil {
+		return nil, usage.Errorf("--tokenizer has no effect with the model %s: leave it out", p.name)
+	} else if settings.Tokenizer != nil {
+		if _, err := matchTokenizer(*settings.Tokenizer, m.Tokenizer, dir); err != nil {
 			return nil, err
 		}
 	}
@@ -90,8 +103,7 @@ func Load(dir string, settings Settings, log io.Writer) (_ *LanguageModel, err e
 	if err != nil {
 		return nil, err
 	}
-	m := &LanguageModel{Tokenizer: s.tokenizer, Step: s.checkpoint.Step, gpt: s.settings.gpt(), offline: valueOr(settings.Offline, false), log: log}
-	if m.Network, err = NewNetwork(device, m.gpt); err == nil {
+	if m.Network, err = NewNetwork(device, model); err == nil {
 		err = m.Load(s.checkpoint.Weights)
 	}
 	if err != nil {
@@ -100,28 +112,63 @@ func Load(dir string, settings Settings, log io.Writer) (_ *LanguageModel, err e
 	return m, nil
 }
 
-// Evaluate measures the loss on all the text at a path, or on a named set's validation split.
-func (m *LanguageModel) Evaluate(ctx context.Context, text string) (Evaluation, error) {
-	if text == "" {
+// Evaluate measures the model on all the data at a path, or on a named set's held-out split.
+func (m *Trained) Evaluate(ctx context.Context, path string) (Evaluation, error) {
+	if path == "" {
 		return Evaluation{}, usage.Errorf("--data is empty")
 	}
-	stream, err := data.OpenAll(ctx, data.Options{Data: text, Tokenizer: m.Tokenizer, Offline: m.offline, Log: m.log})
-	if err != nil {
-		return Evaluation{}, err
-	}
-	defer stream.Close()
-	windows := stream.Windows(m.gpt.Context)
-	e, err := newEvaluator(m.Network, m.gpt, windows)
-	if err != nil {
-		return Evaluation{}, err
-	}
-	return e.evaluate(ctx, windows, windows.Len(), console.New(m.log))
+	return m.evaluate(ctx, path)
 }
 
-// Sampler compiles the model for writing text.
-func (m *LanguageModel) Sampler() (*sample.Sampler, error) {
-	return sample.New(m.Device, m.gpt, m.Layout, m.Weights, m.Tokenizer)
+func reopenText(_ preset, m *Trained, s saved) (models.Model, error) {
+	gpt, tok, err := s.languageModel()
+	m.Tokenizer, m.evaluate = tok, func(ctx context.Context, path string) (Evaluation, error) {
+		stream, err := data.OpenAll(ctx, data.Options{Data: path, Tokenizer: tok, Offline: m.offline, Log: m.log})
+		if err != nil {
+			return Evaluation{}, err
+		}
+		defer stream.Close()
+		windows := stream.Windows(gpt.Context)
+		e, err := newEvaluator(m.Network, gpt, windows)
+		if err != nil {
+			return Evaluation{}, err
+		}
+		return e.evaluate(ctx, windows, windows.Len(), console.New(m.log))
+	}
+	return gpt, err
+}
+
+func reopenLabelled(p preset, m *Trained, s saved) (_ models.Model, err error) {
+	if m.Encoding, err = storedEncoding(s.checkpoint); err != nil {
+		return nil, err
+	}
+	m.evaluate = func(ctx context.Context, path string) (Evaluation, error) {
+		set, err := data.OpenAllExamples(ctx, data.ExampleOptions{Data: path, Encoding: m.Encoding, Offline: m.offline, Log: m.log})
+		if err != nil {
+			return Evaluation{}, err
+		}
+		defer set.Close()
+		e, err := newScorer(m.Network, scorerSize(set.Shape, set.Val))
+		if err != nil {
+			return Evaluation{}, err
+		}
+		return e.score(ctx, set.Val, console.New(m.log))
+	}
+	if p.labelled.takes == data.Images && m.Encoding.Kind != data.Images {
+		return nil, usage.Errorf("%s was not trained on images, as its model %s must be", s.checkpoint.Dir, p.name)
+	}
+	model := p.labelled.build(&s.settings, m.Encoding.Shape, len(m.Encoding.Classes))
+	return model, model.Validate()
+}
+
+// Sampler compiles a language model for writing text.
+func (m *Trained) Sampler() (*sample.Sampler, error) {
+	gpt, ok := m.Model.(models.GPT)
+	if !ok {
+		return nil, usage.Errorf("this run is not a language model, and writes no text: measure it with train eval")
+	}
+	return sample.New(m.Device, gpt, m.Layout, m.Weights, m.Tokenizer)
 }
 
 // Close frees the device.
-func (m *LanguageModel) Close() error { return m.Device.Close() }
+func (m *Trained) Close() error { return m.Device.Close() }

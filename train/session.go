@@ -18,18 +18,24 @@ import (
 
 // Session is a run that is ready to train. It is not safe for concurrent use.
 type Session struct {
-	// Settings are the resolved ones. Changing them is not supported.
+	// Settings are the resolved ones. Only StopAfter may be changed.
 	Settings Settings
-	Learner  *Learner
-	// Hooks run at every step, after validation and before the row is logged,
+	Network  *Network
+	// Learner is nil if the run trains by something other than a gradient and an optimizer.
+	Learner *Learner
+	// Hooks run at every step, after validation and the probe and before the row is logged,
 	// so what they record is logged too. An error saves and ends the run.
 	Hooks []Hook
 
 	options  Options
 	resuming bool
+	preset   preset
+	earlier  Settings // those stored in the folder, if it holds a run
 	console  *console.Console
 	device   autograd.Device
 	task     task
+	method   method
+	prober   *prober // nil if the probe is off
 	schedule schedules.Schedule
 	folder   *run.Writer // nil if nothing is kept on disk
 
@@ -44,6 +50,9 @@ type Session struct {
 
 // saveInterval is the time between checkpoints unless --save-every is given.
 const saveInterval = 5 * time.Minute
+
+// Steps is the length of the whole run, whatever StopAfter is.
+func (s *Session) Steps() int { return s.schedule.Steps }
 
 // Run trains to the end of the budget or to StopAfter, and may be called once.
 //
@@ -68,7 +77,7 @@ func (s *Session) Run(ctx context.Context) (run.Summary, error) {
 	}
 	s.savedAt, s.latest, s.meter = time.Now(), map[string]float64{}, s.console.Meter("step", s.schedule.Steps)
 	s.loop.Hooks = slices.Concat(
-		[]Hook{{"saving", s.saveIfDue}, {"validation", s.validate}},
+		[]Hook{{"saving", s.saveIfDue}, {"validation", s.validate}, {"the sharpness probe", s.probe}},
 		s.Hooks,
 		[]Hook{{"logging", s.log}, {"progress", s.showProgress}},
 	)
@@ -92,11 +101,11 @@ func (s *Session) handOverStored() error {
 		if err != nil {
 			return err
 		}
-		if err := errors.Join(s.Learner.Load(weights), weights.Close()); err != nil {
+		if err := errors.Join(s.Network.Load(weights), weights.Close()); err != nil {
 			return err
 		}
 	}
-	return s.task.handOver(s.Learner.Network)
+	return s.task.handOver(s.Network)
 }
 
 // saveIfDue runs after a step was measured, so it saves only weights that are known to be good.
@@ -118,7 +127,7 @@ func (s *Session) validate(ctx context.Context, step *Step) error {
 		return nil
 	}
 	examples := min(float64(every)*float64(*s.Settings.Batch)/trainedPerValidated, math.MaxInt32)
-	return s.task.validate(ctx, s.Learner.Network, int(examples), step)
+	return s.task.validate(ctx, s.Network, int(examples), step)
 }
 
 // ownMetrics is how many metrics the loop itself puts in a row.
@@ -138,7 +147,7 @@ func (s *Session) showProgress(_ context.Context, step *Step) error {
 	if s.options.Log == nil {
 		return nil
 	}
-	if len(step.Metrics) > ownMetrics && step.Every(*s.Settings.EvalEvery) {
+	if len(step.Metrics) > ownMetrics && (step.Last || step.Index > 0 && step.Every(*s.Settings.EvalEvery)) {
 		line := fmt.Sprintf("step %d/%d  loss %.4f", step.Index, s.schedule.Steps, step.Loss)
 		for _, m := range step.Metrics[ownMetrics:] {
 			line += fmt.Sprintf("  %s %.5g", m.Name, m.Value)
@@ -147,6 +156,9 @@ func (s *Session) showProgress(_ context.Context, step *Step) error {
 	}
 	if s.meter.Due() && !step.Last {
 		status := fmt.Sprintf("loss %.3f", step.Loss)
+		if sharpness, ok := s.latest["sharpness"]; ok {
+			status += fmt.Sprintf("  sharpness %.3g", sharpness)
+		}
 		if step.Index > s.launch {
 			status += fmt.Sprintf("  %s %s/s", commas(int(s.itemsPerSecond())), s.task.facts().unit)
 		}
@@ -166,7 +178,7 @@ func (s *Session) itemsPerSecond() float64 {
 // end saves what there is to save after the loop has returned stopped, and writes the summary.
 func (s *Session) end(ctx context.Context, stopped error) (run.Summary, error) {
 	summary := run.Summary{
-		Status: run.Interrupted, Steps: s.loop.Step, Parameters: s.Learner.Layout.Size(), ItemsPerSecond: run.Float(s.itemsPerSecond()),
+		Status: run.Interrupted, Steps: s.loop.Step, Parameters: s.Network.Layout.Size(), ItemsPerSecond: run.Float(s.itemsPerSecond()),
 		Device: *s.Settings.Device, Dtype: *s.Settings.Dtype, Metrics: s.latest,
 		Details: map[string]any{"hardware": s.device.Name(), "unit": s.task.facts().unit},
 	}
@@ -193,9 +205,9 @@ func (s *Session) end(ctx context.Context, stopped error) (run.Summary, error) {
 
 	// The run is saved by now, so its summary is written whatever these say.
 	if s.savedStep == s.loop.Step {
-		stopped = errors.Join(stopped, s.task.handOver(s.Learner.Network))
+		stopped = errors.Join(stopped, s.task.handOver(s.Network))
 	}
-	stopped = errors.Join(stopped, s.task.conclude(ctx, s.Learner.Network, &summary))
+	stopped = errors.Join(stopped, s.task.conclude(ctx, s.Network, &summary))
 	if s.folder == nil {
 		return summary, stopped
 	}
@@ -205,6 +217,9 @@ func (s *Session) end(ctx context.Context, stopped error) (run.Summary, error) {
 	summary.Details["out"] = s.folder.Dir()
 	if err := s.folder.WriteSummary(summary); err != nil {
 		return run.Summary{}, err
+	}
+	if s.options.Brief {
+		return summary, stopped
 	}
 	if err := report.Write(s.folder); err != nil {
 		s.console.Printf("warning: the run is saved, but %s is not: %v", report.File, err)
@@ -220,9 +235,10 @@ func (s *Session) Close() (err error) {
 	if s.task != nil {
 		err = errors.Join(err, s.task.Close())
 	}
+	err = errors.Join(err, s.prober.Close())
 	if s.device != nil {
 		err = errors.Join(err, s.device.Close())
 	}
-	s.folder, s.task, s.device = nil, nil, nil
+	s.folder, s.task, s.prober, s.device = nil, nil, nil, nil
 	return err
 }

@@ -54,7 +54,7 @@ func TestBadSettingsAreRefusedBeforeAnythingIsWritten(t *testing.T) {
 		"opt=sgd momentum=0.9": "--momentum has no effect with --opt sgd", "opt=adagrad beta2=0.9": "--beta2", "opt=rmsprop beta1=0.9": "--beta1",
 		"schedule=constant min-lr=0": "--min-lr", "base-batch=8": "--base-batch", "steps=1 tokens=1": "only one",
 		"opt=moun": `did you mean "muon"`, "model=tinystories-10": `did you mean "tinystories-10m"`, "schedule=cosin": `"cosine"`,
-		"data=tinystoris": `did you mean "tinystories"`, "opt=custom": "Go program", "sharpness-every=5": "only 0",
+		"data=tinystoris": `did you mean "tinystories"`, "opt=custom": "Go program", "sharpness-method=lanzcos": `"lanczos"`,
 		"device=cuda:1": "CUDA", "device=gpu": "cuda", "dtype=f16": "f16", "dtype=fp32": `"f32"`, "init=nowhere": "--init",
 	} {
 		t.Run(pairs, func(t *testing.T) {

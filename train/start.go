@@ -27,6 +27,8 @@ type Options struct {
 	Graph *Graph
 	// Rule, if not nil, takes the place of a named optimizer.
 	Rule optimizers.Rule
+	// Brief is for one run of many: it ends without a sample and without report.html.
+	Brief bool
 }
 
 // Run trains as the command does. It is [Start], [Session.Run] and [Session.Close].
@@ -76,17 +78,42 @@ func storedSettings(dir string) (s Settings, err error) {
 
 func (s *Session) start(ctx context.Context) error {
 	s.console = console.New(s.options.Log)
-	o := opening{ctx: ctx, settings: &s.Settings, resuming: s.resuming, log: s.options.Log, console: s.console}
-	var err error
+	var from *run.Checkpoint
+	if s.earlier, from = s.peek(); from != nil {
+		defer from.Close()
+	}
+	// Whatever can be refused comes before the folder, which then never holds half a run.
+	if err := s.assemble(ctx, from); err != nil {
+		return err
+	}
+	if from == nil {
+		if err := s.restore(nil); err != nil {
+			return err
+		}
+	}
+	if err := s.claimFolder(); err != nil {
+		return err
+	}
+	if s.folder != nil && (from != nil || s.folder.From() != nil) {
+		if err := s.restore(s.folder.From()); err != nil {
+			return err
+		}
+	}
+	s.announce()
+	return nil
+}
+
+// assemble resolves the settings, opens the device and the data, and compiles the step and the probe.
+func (s *Session) assemble(ctx context.Context, from *run.Checkpoint) (err error) {
 	if s.options.Graph != nil {
-		o.preset, err = s.options.Graph.preset(&s.Settings)
+		s.preset, err = s.options.Graph.preset(&s.Settings)
 	} else {
-		o.preset, err = presetOf(&s.Settings)
+		s.preset, err = presetOf(&s.Settings)
 	}
 	if err != nil {
 		return err
 	}
-	if err := s.Settings.resolve(o.preset, s.options.Rule != nil); err != nil {
+	if err := s.Settings.resolve(s.preset, s.options.Rule != nil); err != nil {
 		return err
 	}
 	optimizer := optimizers.Settings{Rule: s.options.Rule, Clip: *s.Settings.Clip}
@@ -96,39 +123,28 @@ func (s *Session) start(ctx context.Context) error {
 	if err := optimizer.Validate(); err != nil {
 		return err
 	}
-
-	var earlier Settings
-	if earlier, o.from = s.peek(); o.from != nil {
-		defer o.from.Close()
-	}
-	if s.device, err = s.Settings.openDevice(valueOr(earlier.Dtype, o.preset.dtype), s.console); err != nil {
+	if s.device, err = s.Settings.openDevice(valueOr(s.earlier.Dtype, s.preset.dtype), s.console); err != nil {
 		return err
 	}
-	if s.task, err = o.preset.open(&o); err != nil {
+	o := opening{ctx: ctx, settings: &s.Settings, preset: s.preset, from: from, resuming: s.resuming, brief: s.options.Brief, log: s.options.Log, console: s.console}
+	if s.task, err = s.preset.open(&o); err != nil {
 		return err
 	}
 	if s.schedule, err = s.Settings.plan(s.task.facts()); err != nil {
 		return err
 	}
-	// Whatever can be refused comes before the folder, which then never holds half a run.
 	if err := s.compile(optimizer); err != nil {
 		return err
 	}
-	if o.from == nil {
-		if err := s.restore(nil); err != nil {
-			return err
-		}
+	err = s.Settings.planProbe(s.preset.probe, s.task.facts(), s.Network.Layout.Size(), s.schedule.Steps, s.preconditioned())
+	if err == nil && *s.Settings.SharpnessEvery > 0 {
+		s.prober, err = newProber(s.Network, &s.Settings, *s.Settings.SharpnessBatch, s.task.sample)
 	}
-	if err := s.claimFolder(); err != nil {
-		return err
-	}
-	if s.folder != nil && (o.from != nil || s.folder.From() != nil) {
-		if err := s.restore(s.folder.From()); err != nil {
-			return err
-		}
-	}
-	s.announce()
-	return nil
+	return err
+}
+
+func (s *Session) preconditioned() bool {
+	return s.Learner != nil && s.Learner.Optimizer.Preconditioned()
 }
 
 // peek looks at the run that Out may hold. What is wrong with it is reported
@@ -144,16 +160,24 @@ func (s *Session) peek() (stored Settings, from *run.Checkpoint) {
 	return stored, from
 }
 
-func (s *Session) compile(optimizer optimizers.Settings) error {
-	network, err := NewNetwork(s.device, s.task.facts().model)
+func (s *Session) compile(optimizer optimizers.Settings) (err error) {
+	f := s.task.facts()
+	if s.Network, err = NewNetwork(s.device, f.model); err != nil {
+		return err
+	}
+	batches := Batches{Size: *s.Settings.Batch, Micro: *s.Settings.MicroBatch, Fill: s.task.fill, Same: f.sameBatch, Seed: uint64(*s.Settings.Seed)}
+	if own, ok := s.task.(methodical); ok {
+		s.method, err = own.method(s.Network, batches, optimizer)
+	} else {
+		s.method, err = NewLearner(s.Network, batches, optimizer)
+	}
 	if err != nil {
 		return err
 	}
-	batches := Batches{Size: *s.Settings.Batch, Micro: *s.Settings.MicroBatch, Fill: s.task.fill, Seed: uint64(*s.Settings.Seed)}
-	if s.Learner, err = NewLearner(network, batches, optimizer); err != nil {
-		return err
+	if holder, ok := s.method.(interface{ learner() *Learner }); ok {
+		s.Learner = holder.learner()
 	}
-	s.loop = Loop{Stepper: s.Learner, Rate: s.schedule.Rate}
+	s.loop = Loop{Stepper: s.method, Rate: s.schedule.Rate}
 	return nil
 }
 
@@ -216,7 +240,7 @@ func (s *Session) announceTraining() {
 	if f.examples > 0 {
 		length += fmt.Sprintf(" (%s %s, %.2f epochs)", humanize.Commaf(examples*float64(f.itemsPerExample)), f.unit, examples/float64(f.examples))
 	}
-	s.console.Printf("Training %s parameters for %s on %s.", commas(s.Learner.Layout.Size()), length, s.device.Name())
+	s.console.Printf("Training %s parameters for %s on %s.", commas(s.Network.Layout.Size()), length, s.device.Name())
 	if s.schedule.Peak != *s.Settings.LR {
 		s.console.Printf("The peak rate is scaled to %.4g.", s.schedule.Peak)
 	}

@@ -9,6 +9,7 @@ import (
 
 	"gorgonia.org/tensor"
 
+	"thalweg/cpu"
 	"thalweg/data"
 	"thalweg/data/tokenizer"
 	"thalweg/internal/usage"
@@ -24,6 +25,12 @@ const ValidationCap = 1 << 20
 const (
 	// periodicCap is the same during the run.
 	periodicCap = 1 << 16
+	// trainedPerValidated is the ratio of examples trained on to examples in the
+	// validation that follows. A forward pass costs about a third of a training
+	// pass, so periodic validation takes a twenty-fourth of the time.
+	trainedPerValidated = 8
+	// mostTokens bounds the default budget.
+	mostTokens = 20_000_000
 	// microTokens is the size of a micro-batch whose activations stay in a CPU's cache.
 	microTokens = 1024
 	microCap    = 1 << 20
@@ -37,6 +44,7 @@ type textTask struct {
 	batches   *data.Batches
 	seed      uint64
 	init      string // the path of the initial weights, if any
+	brief     bool
 	console   *console.Console
 	evaluator *evaluator // compiled at the first validation
 }
@@ -53,16 +61,17 @@ func openText(o *opening) (task, error) {
 			return nil, usage.Errorf("the tokenizer has %d tokens, too many for a vocabulary of %d", tok.Size(), *s.Vocab)
 		}
 	}
-	t := &textTask{seed: uint64(*s.Seed), init: valueOr(s.Init, ""), console: o.console}
+	if *s.Data == data.Demo {
+		s.fillDemoBudget(o.preset)
+	}
+	t := &textTask{seed: uint64(*s.Seed), init: valueOr(s.Init, ""), brief: o.brief, console: o.console}
 	if t.gpt, err = s.resolveGPT(o.preset); err != nil {
 		return nil, err
 	}
 
 	unbudgeted := s.Steps == nil && s.Tokens == nil && s.Epochs == nil
-	if unbudgeted && *s.Data == data.Demo {
-		s.Steps, unbudgeted = &o.preset.demoSteps, false
-	} else if unbudgeted {
-		s.Tokens = &o.preset.tokens
+	if unbudgeted {
+		s.Tokens = new(mostTokens)
 	}
 	t.corpus, err = data.Open(o.ctx, data.Options{
 		Data: *s.Data, Val: valueOr(s.Val, ""), Tokenizer: tok, Vocab: t.gpt.Vocab,
@@ -81,11 +90,24 @@ func openText(o *opening) (task, error) {
 	}
 	t.known = facts{
 		model: t.gpt, unit: "tokens", itemsPerExample: t.gpt.Context,
-		examples: int(t.batches.PerEpoch()), microBatch: microBatch(t.gpt),
+		examples: int(t.batches.PerEpoch()), microBatch: microBatch(t.gpt), validationGap: trainedPerValidated * microBatch(t.gpt),
 		description: t.corpus.Describe(), hash: t.corpus.Hash,
 		files: map[string][]byte{tokenizer.FileName: t.corpus.Tokenizer.JSON()},
 	}
 	return t, nil
+}
+
+// fillDemoBudget sizes a demo that has no budget to about a minute on two cores. It
+// goes by the kind of processor and never by a timing, so that a command repeats its run.
+func (s *Settings) fillDemoBudget(p preset) {
+	if s.Steps != nil || s.Tokens != nil || s.Epochs != nil {
+		return
+	}
+	s.Steps = &p.demoSteps
+	set, err := cpu.Best()
+	if lighter, ok := p.demoBatches[set]; ok && err == nil && valueOr(s.Device, "cpu") == "cpu" {
+		fill(&s.Batch, lighter)
+	}
 }
 
 func microBatch(gpt models.GPT) int { return max(microTokens/gpt.Context, 1) }
@@ -93,6 +115,7 @@ func microBatch(gpt models.GPT) int { return max(microTokens/gpt.Context, 1) }
 // resolveGPT gives s the preset's sizes where it has none, and checks them.
 func (s *Settings) resolveGPT(p preset) (models.GPT, error) {
 	s.fillShape(p.gpt)
+	fill(&s.Batch, p.batch)
 	gpt := s.gpt()
 	if micro := min(valueOr(s.MicroBatch, 1), *s.Batch); micro*gpt.Context > microCap {
 		return gpt, usage.Errorf("--micro-batch %d is %s tokens at once, and the limit is %s: a batch of any size works in smaller ones",
@@ -148,6 +171,8 @@ func (t *textTask) fill(step, first int, inputs []*tensor.Dense) error {
 	return nil
 }
 
+func (t *textTask) sample(inputs []*tensor.Dense) error { return t.fill(0, 0, inputs) }
+
 func (t *textTask) validate(ctx context.Context, n *Network, examples int, s *Step) (err error) {
 	windows := t.corpus.Val.Windows(t.gpt.Context)
 	if t.evaluator == nil {
@@ -174,7 +199,7 @@ func (t *textTask) validate(ctx context.Context, n *Network, examples int, s *St
 // conclude ends a finished run with a sample.
 func (t *textTask) conclude(ctx context.Context, n *Network, summary *run.Summary) error {
 	summary.Details["data"] = t.corpus.Name
-	if summary.Status != run.Finished {
+	if summary.Status != run.Finished || t.brief {
 		return nil
 	}
 	sampler, err := sample.New(n.Device, t.gpt, n.Layout, n.Weights, t.corpus.Tokenizer)

@@ -13,7 +13,7 @@ import (
 type dataCommand struct {
 	List    listCommand    `cmd:"" default:"1" help:"Show the named data sets and what the cache holds."`
 	Fetch   fetchCommand   `cmd:"" help:"Download a named set: all of it, or enough for --tokens."`
-	Prepare prepareCommand `cmd:"" help:"Learn the tokenizer and encode the text, as a run with the same flags would."`
+	Prepare prepareCommand `cmd:"" help:"Download, decode and tokenize, as a run with the same flags would."`
 }
 
 func (*dataCommand) Help() string {

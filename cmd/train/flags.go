@@ -23,6 +23,8 @@ Examples:
 	train eval runs/muon --data held-out.txt
 	train sample runs/muon --prompt "Once upon a time"
 	train export runs/muon exported
+	train --model tanh-net --lr 1.5 --clip 0.5 --out runs/tanh
+	train probe runs/tanh
 	train report runs --out all.html
 	train lab reddi --quick
 
@@ -34,9 +36,10 @@ type commands struct {
 
 	Run              runCommand    `cmd:"" default:"withargs" help:"Train a model. This is the default command, so its name can be left out."`
 	Resume           resumeCommand `cmd:"" help:"Continue a stopped run exactly."`
-	Eval             evalCommand   `cmd:"" help:"Measure a run's loss on all of the given text."`
+	Eval             evalCommand   `cmd:"" help:"Measure a run's loss, and bits per byte or accuracy, on all of the given data."`
 	Sample           sampleCommand `cmd:"" help:"Write text with a run's model."`
 	Export           exportCommand `cmd:"" help:"Write a folder that Hugging Face transformers loads as GPT-2."`
+	Probe            probeCommand  `cmd:"" help:"Find the eigenvalues of the Hessian at a run's saved weights."`
 	Report           reportCommand `cmd:"" help:"Write one self-contained HTML page for runs or a sweep."`
 	Lab              labCommand    `cmd:"" help:"List the labs, or run one: experiments that check a published claim."`
 	SweepCommands    `embed:""`
@@ -53,6 +56,7 @@ func newCommands() *commands {
 	c.Run.offer("Model", "Data", "Optimizer", "Schedule", "Budget", "Measuring", "Running")
 	c.Resume.offer(append(machine, "data", "val", "offline", "stop-after", "save-every")...)
 	c.Eval.offer(append(machine, "tokenizer", "offline")...)
+	c.Probe.offer(append(machine, "data", "val", "offline", "sharpness-method", "sharpness-batch")...)
 	c.Sample.offer(append(machine, "tokenizer")...)
 	c.Data.Fetch.offer("data", "tokens")
 	c.Data.Prepare.offer("Data", "model", "vocab", "context", "batch", "steps", "tokens", "epochs")
@@ -71,22 +75,14 @@ func (*commands) help(options kong.HelpOptions, ctx *kong.Context) error {
 
 // suggestCommand does what kong does not where there is a default command.
 func suggestCommand(parser *kong.Kong, args []string) string {
-	node := parser.Model.Node
-	for _, word := range args {
-		var names []string
-		for _, child := range node.Children {
-			names = append(names, child.Name)
-		}
-		if strings.HasPrefix(word, "-") {
-			break
-		}
-		i := slices.Index(names, word)
-		if i < 0 {
-			return console.Suggestion(word, names)
-		}
-		node = node.Children[i]
+	var names []string
+	for _, child := range parser.Model.Children {
+		names = append(names, child.Name)
 	}
-	return ""
+	if len(args) == 0 || strings.HasPrefix(args[0], "-") || slices.Contains(names, args[0]) {
+		return ""
+	}
+	return console.Suggestion(args[0], names)
 }
 
 // SettingFlags gives a command some of the training flags. Kong only collects

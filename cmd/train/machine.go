@@ -11,12 +11,13 @@ import (
 )
 
 type benchCommand struct {
-	Profile      bool `help:"Also split a step's time by kind of work."`
+	Job          string `default:"step" placeholder:"NAME" help:"What to time: step (the default), or hvp, a Hessian-vector product."`
+	Profile      bool   `help:"Also split a step's time by kind of work."`
 	SettingFlags `embed:""`
 }
 
 func (*benchCommand) Help() string {
-	return examples("train bench", "train bench --dtype f32 --batch 8 --profile")
+	return examples("train bench", "train bench --dtype f32 --batch 8 --profile", "train bench --job hvp --model cifar-cnn")
 }
 
 func (c *benchCommand) Run(e *environment) error {
@@ -24,13 +25,19 @@ func (c *benchCommand) Run(e *environment) error {
 	if err != nil {
 		return err
 	}
-	b, err := train.Bench(e.ctx, settings, c.Profile)
+	b, err := train.Bench(e.ctx, settings, train.BenchOptions{Job: c.Job, Profile: c.Profile})
 	if err != nil {
 		return err
 	}
 	var text strings.Builder
-	fmt.Fprintf(&text, "%s with %s, batch %d in micro-batches of %d, on %s\n", b.Model, b.Opt, b.Batch, b.MicroBatch, b.Hardware)
-	fmt.Fprintf(&text, "%s tokens/s, %.1f ms a step, %.0f GFLOP/s", humanize.Comma(int64(b.ItemsPerSecond)), 1e3*b.StepSeconds, b.FLOPsPerSecond/1e9)
+	each := "step"
+	if b.Job == "hvp" {
+		each = "product"
+		fmt.Fprintf(&text, "Hessian-vector products of %s, batch %d, on %s\n", b.Model, b.Batch, b.Hardware)
+	} else {
+		fmt.Fprintf(&text, "%s with %s, batch %d in micro-batches of %d, on %s\n", b.Model, b.Opt, b.Batch, b.MicroBatch, b.Hardware)
+	}
+	fmt.Fprintf(&text, "%s %s/s, %.4g ms a %s, %.0f GFLOP/s", humanize.Comma(int64(b.ItemsPerSecond)), b.Unit, 1e3*b.StepSeconds, each, b.FLOPsPerSecond/1e9)
 	if b.Peak > 0 {
 		fmt.Fprintf(&text, ": %.0f%% of the measured peak of %.0f", 100*b.FLOPsPerSecond/b.Peak, b.Peak/1e9)
 	}

@@ -20,7 +20,7 @@ type SavedRun struct {
 	SettingFlags `embed:""`
 }
 
-func (r *SavedRun) load(e *environment) (*train.LanguageModel, error) {
+func (r *SavedRun) load(e *environment) (*train.Trained, error) {
 	settings, err := r.settings()
 	if err != nil {
 		return nil, err
@@ -30,10 +30,12 @@ func (r *SavedRun) load(e *environment) (*train.LanguageModel, error) {
 
 type evalCommand struct {
 	SavedRun `embed:""`
-	Data     string `required:"" placeholder:"PATH" help:"A text file or folder, or a named set's validation split."`
+	Data     string `required:"" placeholder:"PATH" help:"A file or folder, or a named set's held-out split."`
 }
 
-func (*evalCommand) Help() string { return examples("train eval runs/muon --data held-out.txt --json") }
+func (*evalCommand) Help() string {
+	return examples("train eval runs/muon --data held-out.txt --json", "train eval runs/cnn --data photos/")
+}
 
 func (c *evalCommand) Run(e *environment) error {
 	model, err := c.load(e)
@@ -44,6 +46,13 @@ func (c *evalCommand) Run(e *environment) error {
 	result, err := model.Evaluate(e.ctx, c.Data)
 	if err != nil {
 		return err
+	}
+	if result.Examples > 0 {
+		accuracy := ""
+		if result.Accuracy != nil {
+			accuracy = fmt.Sprintf("  accuracy %.2f%%", 100**result.Accuracy)
+		}
+		return e.print(result, "loss %.5g%s  (%s examples, weights of step %d)", result.Loss, accuracy, humanize.Comma(int64(result.Examples)), model.Step)
 	}
 	return e.print(result, "loss %.4f  bits per byte %.4f  (%s tokens, %s bytes, weights of step %d)",
 		result.Loss, result.BitsPerByte, humanize.Comma(result.Tokens), humanize.Comma(result.Bytes), model.Step)

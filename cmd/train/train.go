@@ -3,12 +3,14 @@ package main
 import (
 	"errors"
 	"fmt"
+	"path/filepath"
 	"regexp"
 	"strings"
 
 	"github.com/dustin/go-humanize"
 
 	"thalweg/train"
+	"thalweg/train/report"
 	"thalweg/train/run"
 )
 
@@ -18,7 +20,8 @@ type runCommand struct {
 }
 
 func (*runCommand) Help() string {
-	return examples("train --data demo", "train --data stories.txt --opt muon --tokens 20M --out runs/muon")
+	return examples("train --data demo", "train --data stories.txt --opt muon --tokens 20M --out runs/muon",
+		"train --model cifar-cnn --data photos/ --augment", "train --model logreg --data people.csv --target income --standardize")
 }
 
 func (c *runCommand) Run(e *environment) error {
@@ -63,7 +66,7 @@ func (e *environment) printRun(s run.Summary, err error) error {
 		fmt.Fprintf(&text, "\nSample, after training on %s:\n\n%s\n\n", s.Details["data"], sample)
 	}
 	fmt.Fprintf(&text, "%s at step %d", s.Status, s.Steps)
-	for _, name := range []string{"loss", "val_loss", "val_bpb"} {
+	for _, name := range []string{"loss", "train_accuracy", "val_loss", "val_bpb", "val_accuracy", "test_accuracy", "sharpness"} {
 		if value, ok := s.Metrics[name]; ok {
 			fmt.Fprintf(&text, "  %s %.5g", name, value)
 		}
@@ -73,6 +76,8 @@ func (e *environment) printRun(s run.Summary, err error) error {
 	}
 	dir := shellWord(fmt.Sprint(s.Details["out"]))
 	switch saved, ok := s.Metrics["saved_step"]; {
+	case s.Status == run.Finished && s.Details["sample"] == nil:
+		fmt.Fprintf(&text, "\nSaved. The curves are in %s", shellWord(filepath.Join(fmt.Sprint(s.Details["out"]), report.File)))
 	case s.Status == run.Finished:
 		fmt.Fprintf(&text, "\nSaved. For more text: train sample %s --prompt TEXT", dir)
 	case s.Status == run.Interrupted:

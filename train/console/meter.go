@@ -60,7 +60,7 @@ func (m *Meter) Show(done int, status string) {
 }
 
 func (m *Meter) draw(done int, line string) {
-	const lineWidth, frame = 62, 10 // the frame is the percentage and the bar's ends
+	const lineWidth, frame = 76, 10 // the frame is the percentage and the bar's ends
 	c := m.console
 	c.mu.Lock()
 	defer c.mu.Unlock()

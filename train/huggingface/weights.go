@@ -29,8 +29,8 @@ type Weights struct {
 
 // OpenWeights opens a safetensors file, or the model.safetensors in a folder. It
 // must hold the given parameters in their shapes, with or without the prefix
-// "transformer.", and no other weights. The caller closes the result.
-func OpenWeights(path string, parameters []autograd.Parameter) (*Weights, error) {
+// "transformer.", and no other weights but the optional ones. The caller closes the result.
+func OpenWeights(path string, parameters []autograd.Parameter, optional ...autograd.Parameter) (*Weights, error) {
 	path, err := weightsPath(path)
 	if err != nil {
 		return nil, err
@@ -39,11 +39,17 @@ func OpenWeights(path string, parameters []autograd.Parameter) (*Weights, error)
 	if err != nil {
 		return nil, err
 	}
-	weights, err := match(file, parameters)
+	weights, err := match(file, parameters, optional...)
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("%s: %w", path, err), file.Close())
 	}
 	return weights, nil
+}
+
+// Has reports whether the file holds a tensor, as it does all but the optional ones.
+func (w *Weights) Has(name string) bool {
+	_, ok := w.stored[name]
+	return ok
 }
 
 // Read returns the named parameter in new memory, as float32 or float64.
@@ -72,15 +78,15 @@ func weightsPath(path string) (string, error) {
 	return file, nil
 }
 
-func match(file *safetensors.File, parameters []autograd.Parameter) (*Weights, error) {
+func match(file *safetensors.File, parameters []autograd.Parameter, optional ...autograd.Parameter) (*Weights, error) {
 	unused := map[string]safetensors.Info{}
 	for _, info := range file.Infos() {
 		name := strings.TrimPrefix(info.Name, bodyPrefix)
 		if _, twice := unused[name]; twice {
 			return nil, usage.Errorf("the tensor %s is there both with and without %q", name, bodyPrefix)
 		}
-		// Older files also store each layer's causal mask.
-		if !strings.HasSuffix(name, ".attn.bias") && !strings.HasSuffix(name, ".attn.masked_bias") {
+		// Older files also store each layer's causal mask, and PyTorch's batch norm counts its batches.
+		if !strings.HasSuffix(name, ".num_batches_tracked") && !strings.HasSuffix(name, ".attn.bias") && !strings.HasSuffix(name, ".attn.masked_bias") {
 			unused[name] = info
 		}
 	}
@@ -88,9 +94,11 @@ func match(file *safetensors.File, parameters []autograd.Parameter) (*Weights, e
 		return nil, err
 	}
 	weights := &Weights{file: file, stored: map[string]safetensors.Info{}}
-	for _, p := range parameters {
+	for i, p := range slices.Concat(parameters, optional) {
 		info, ok := unused[p.Name]
 		switch {
+		case !ok && i >= len(parameters):
+			continue
 		case !ok:
 			return nil, usage.Errorf("the tensor %s is missing: these are the weights of another model", p.Name)
 		case !p.Shape.Equal(info.Shape):
