@@ -303,7 +303,10 @@ func (s Spec) settings(values Values, seed int) (train.Settings, error) {
 			}
 		}
 	}
-	settings := layers[0].Override(layers[1])
+	settings := layers[0].Override(layers[1]).ForTuning()
+	if settings.Holdout != nil && *settings.Holdout == 0 {
+		return settings, usage.Errorf("holdout = 0 would choose on the test split: give a share above 0, or leave it out")
+	}
 	settings.Seed = &seed
 	return settings, nil
 }

@@ -7,6 +7,7 @@ import (
 	"io"
 	"math/bits"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -55,7 +56,10 @@ func (f *folder) train(ctx context.Context, t task, m machine) (r record, err er
 	if settings.Out = new(f.runDir(t.runKey)); settings.Threads == nil && m.threads > 0 {
 		settings.Threads = &m.threads
 	}
-	session, err := train.Start(ctx, settings, train.Options{Log: m.log})
+	if settings.SharpnessEvery == nil && !f.wantsProbe() {
+		settings.SharpnessEvery = new(0)
+	}
+	session, err := train.Start(ctx, settings, train.Options{Log: m.log, Brief: true})
 	if err != nil {
 		if _, missing := os.Stat(*settings.Out); missing != nil && usage.Is(err) && ctx.Err() == nil {
 			r.Status, r.Reason, err = Failed, err.Error(), nil
@@ -65,7 +69,7 @@ func (f *folder) train(ctx context.Context, t task, m machine) (r record, err er
 	defer func() { err = errors.Join(err, session.Close()) }()
 
 	// A rung pauses the full run, and so is a prefix of its schedule.
-	until := *session.Settings.Steps
+	until := session.Steps()
 	if full, _ := f.budget(); t.Budget > 0 && t.Budget < full {
 		until = share(until, t.Budget, full)
 		session.Settings.StopAfter = &until
@@ -100,6 +104,13 @@ func (f *folder) train(ctx context.Context, t task, m machine) (r record, err er
 		r.Metrics[name] = run.Float(value)
 	}
 	return r, nil
+}
+
+// wantsProbe reports whether the spec shows an interest in sharpness. Otherwise its cost is saved.
+func (s Spec) wantsProbe() bool {
+	return slices.ContainsFunc(slices.Concat(sortedKeys(s.Base), s.varied(), []string{s.Metric}), func(name string) bool {
+		return strings.Contains(name, "sharpness") || name == "batch_curvature"
+	})
 }
 
 const speedMetric = "items_per_s"
