@@ -18,37 +18,38 @@ type status int32
 // An object is a handle or a descriptor of the library.
 type object uintptr
 
+// A test holds each of these to the name beside it in NVIDIA's header.
 const (
-	success      status = 0
-	archMismatch status = 8
-	notSupported status = 15
+	success      status = 0  // CUBLAS_STATUS_SUCCESS
+	archMismatch status = 8  // CUBLAS_STATUS_ARCH_MISMATCH
+	notSupported status = 15 // CUBLAS_STATUS_NOT_SUPPORTED
 
-	realFloat32  = 0
-	realFloat64  = 1
-	realFloat16  = 2
-	realBFloat16 = 14
+	realFloat32  = 0  // CUDA_R_32F
+	realFloat64  = 1  // CUDA_R_64F
+	realFloat16  = 2  // CUDA_R_16F
+	realBFloat16 = 14 // CUDA_R_16BF
 
-	computeFloat32 = 68
-	computeFloat64 = 70
+	computeFloat32 = 68 // CUBLAS_COMPUTE_32F
+	computeFloat64 = 70 // CUBLAS_COMPUTE_64F
 
-	operationTranspose = 1
-	epilogueBias       = 4
-	reduceComputeType  = 2
+	operationTranspose = 1 // CUBLAS_OP_T
+	epilogueBias       = 4 // CUBLASLT_EPILOGUE_BIAS
+	reduceComputeType  = 2 // CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE
 
-	descriptorTransposeA = 3
-	descriptorTransposeB = 4
-	descriptorEpilogue   = 7
-	descriptorBias       = 8
+	descriptorTransposeA = 3 // CUBLASLT_MATMUL_DESC_TRANSA
+	descriptorTransposeB = 4 // CUBLASLT_MATMUL_DESC_TRANSB
+	descriptorEpilogue   = 7 // CUBLASLT_MATMUL_DESC_EPILOGUE
+	descriptorBias       = 8 // CUBLASLT_MATMUL_DESC_BIAS_POINTER
 
-	layoutBatchCount  = 5
-	layoutBatchStride = 6
+	layoutBatchCount  = 5 // CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT
+	layoutBatchStride = 6 // CUBLASLT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET
 
-	preferWorkspace  = 1
-	preferReduction  = 3
-	preferAlignmentA = 5
-	preferAlignmentB = 6
-	preferAlignmentC = 7
-	preferAlignmentD = 8
+	preferWorkspace  = 1 // CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES
+	preferReduction  = 3 // CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK
+	preferAlignmentA = 5 // CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_A_BYTES
+	preferAlignmentB = 6 // CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_B_BYTES
+	preferAlignmentC = 7 // CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_C_BYTES
+	preferAlignmentD = 8 // CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_D_BYTES
 )
 
 // An algorithm is a cublasLtMatmulAlgo_t. It may be stored, for the same

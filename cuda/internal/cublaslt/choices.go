@@ -62,7 +62,10 @@ func (h *Handle) Restore(text []byte) error {
 	if err := json.Unmarshal(text, &stored); err != nil {
 		return fmt.Errorf("the stored cuBLASLt algorithms: %w", err)
 	}
-	if stored.Format == storedFormat && stored.Library == h.Version() && stored.Card == h.context.Info().Name {
+	if stored.Format > storedFormat {
+		return fmt.Errorf("the stored cuBLASLt algorithms have format %d, which a newer version of this program wrote", stored.Format)
+	}
+	if stored.Library == h.Version() && stored.Card == h.context.Info().Name {
 		for _, choice := range stored.Products {
 			h.choices.put(choice.Problem, choice.Algorithm)
 		}

@@ -23,18 +23,19 @@ type status int32
 // A handle is a context, module, function, stream, event or graph of the driver.
 type handle uintptr
 
+// A test holds each of these to the name beside it in NVIDIA's header.
 const (
-	success     status = 0
-	outOfMemory status = 2
-	noDevice    status = 100
-	notReady    status = 600
+	success     status = 0   // CUDA_SUCCESS
+	outOfMemory status = 2   // CUDA_ERROR_OUT_OF_MEMORY
+	noDevice    status = 100 // CUDA_ERROR_NO_DEVICE
+	notReady    status = 600 // CUDA_ERROR_NOT_READY
 
-	attributeMultiprocessors = 16
-	attributeMajor           = 75
-	attributeMinor           = 76
-	attributeSharedOptIn     = 97
-	functionMaxDynamicShared = 8
-	captureThreadLocal       = 1
+	attributeMultiprocessors = 16 // CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT
+	attributeMajor           = 75 // CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR
+	attributeMinor           = 76 // CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR
+	attributeSharedOptIn     = 97 // CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN
+	functionMaxDynamicShared = 8  // CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES
+	captureThreadLocal       = 1  // CU_STREAM_CAPTURE_MODE_THREAD_LOCAL
 )
 
 // loaded holds the functions that cu lacks, or cannot make on every driver.

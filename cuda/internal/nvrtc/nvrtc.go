@@ -18,7 +18,7 @@ var intrinsics string
 // A status is an nvrtcResult.
 type status int32
 
-const success status = 0
+const success status = 0 // NVRTC_SUCCESS
 
 type program uintptr
 
