@@ -61,7 +61,7 @@ const maxImageGroups = 16
 func (c *compiler) filterGradient(step *plan.Fused) {
 	conv, unit := step.Product, c.float.Bytes()
 	filters, down, across := conv.Filters, conv.Features[1], conv.Features[2]
-	images, features, strides := c.layered(conv.A), c.layered(conv.B), conv.A.Shape.Strides()
+	images, strides := c.layered(conv.A), conv.A.Shape.Strides()
 	layers := len(images.matrices)
 	groups := min(layers, maxImageGroups)
 	for layers%groups != 0 {
@@ -73,8 +73,8 @@ func (c *compiler) filterGradient(step *plan.Fused) {
 		place: images.place, width: filters[1] * filters[2],
 		panel: strides[1] * unit, across: unit, perStep: conv.Stride * strides[2] * unit,
 	}
-	width := c.generator.PanelWidth()
-	p.right = factor{place: features.place, width: width, panel: width * unit, across: unit, perStep: p.n * unit}
+	features := c.featurePanels(conv.B)
+	p.right, p.right.matrices = features, nil
 	for group := range groups {
 		first := group * layers / groups
 		p.left.matrices, p.right.matrices = append(p.left.matrices, images.matrices[first]), append(p.right.matrices, features.matrices[first])
@@ -101,6 +101,17 @@ func (c *compiler) filterGradient(step *plan.Fused) {
 		Outputs: []plan.Output{{View: regrouped(partials, groups*p.m, p.n)}},
 	}, step.String(), plan.FLOPs(step))
 	c.formula(afterSum(step, regrouped(partials, p.m, p.n), groups))
+}
+
+// featurePanels is the right factor of a filter gradient. A narrow tile would use
+// one cache line of each pixel, and so only a few of L1's sets: it gets a packed copy.
+func (c *compiler) featurePanels(features plan.View) factor {
+	width, unit, channels := c.generator.PanelWidth(), c.float.Bytes(), features.Shape[3]
+	if c.options.InstructionSet.narrow() && channels > width {
+		return c.pack(newSource(regrouped(features, features.Shape[0], features.Shape[1:3].Size(), channels), 1, 2), width)
+	}
+	f := c.layered(features)
+	return factor{f.place, f.matrices, width, width * unit, unit, channels * unit}
 }
 
 // layered is images as a filter gradient reads them. In BF16 a step takes two

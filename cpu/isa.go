@@ -73,6 +73,9 @@ func (s InstructionSet) Supports(precision autograd.Precision) bool {
 	return precision == autograd.F32 || precision == autograd.F64
 }
 
+// narrow reports whether a row of a register tile is a single cache line.
+func (s InstructionSet) narrow() bool { return s == AVX2 || s == NEON }
+
 func (s InstructionSet) generator(float plan.Type) kernel.Generator {
 	switch s {
 	case Portable:

@@ -24,7 +24,7 @@ type blocking struct {
 // blocking halves the sizes for narrow tiles. Their processors have smaller
 // caches, and they use less of each line of the left factor that they load.
 func (s InstructionSet) blocking() blocking {
-	if s == AVX2 || s == NEON {
+	if s.narrow() {
 		return blocking{24, 192 << 10, 144}
 	}
 	return blocking{48, 384 << 10, 288}
