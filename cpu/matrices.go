@@ -5,13 +5,17 @@ import (
 	"thalweg/cpu/internal/kernel"
 )
 
-// inPlaceBytes is how far a right factor may spread and still be read unpacked.
-const inPlaceBytes = 32 << 10
+const (
+	// inPlaceBytes is how far a right factor may spread and still be read unpacked.
+	inPlaceBytes = 32 << 10
+	// With so few rows on the left that packing would cost more than it saves, it may fill L2.
+	fewRows, fewRowsBytes = 3 * kernel.TileRows, 256 << 10
+)
 
 func (c *compiler) matrices(step *plan.Fused) {
 	p := &product{tileRows: kernel.TileRows}
 	_, p.m, p.k, p.n = step.Product.Sizes()
-	p.left, p.right = c.leftFactor(step.Product.A), c.rightFactor(step.Product.B)
+	p.left, p.right = c.leftFactor(step.Product.A), c.rightFactor(step.Product.B, p.m)
 
 	t := c.factorType()
 	perStep := kernel.PerStep(t)
@@ -39,10 +43,14 @@ func (c *compiler) leftFactor(a plan.View) factor {
 	return c.pack(s, c.options.InstructionSet.blocking().panel)
 }
 
-func (c *compiler) rightFactor(b plan.View) factor {
+func (c *compiler) rightFactor(b plan.View, rows int) factor {
 	rank := len(b.Shape)
 	s := newSource(b, rank-2, rank-1)
-	if t := c.factorType(); t != plan.BF16 && s.acrossStride == 1 && s.depthStride >= s.across && s.depth*s.depthStride*t.Bytes() <= inPlaceBytes {
+	limit := inPlaceBytes
+	if rows <= fewRows && b.Buffer.Variable == nil { // a variable is packed once for many runs
+		limit = fewRowsBytes
+	}
+	if t := c.factorType(); t != plan.BF16 && s.acrossStride == 1 && s.depthStride >= s.across && s.depth*s.depthStride*t.Bytes() <= limit {
 		return c.inPlace(s, c.generator.PanelWidth())
 	}
 	return c.pack(s, c.generator.PanelWidth())

@@ -71,8 +71,9 @@ func (c *compiler) multiply(p *product, step *plan.Fused, name string, flops flo
 	}
 	b := c.options.InstructionSet.blocking()
 	mostRows := min(max(b.blockBytes/(p.k*c.factorType().Bytes()), b.maxRows/3), b.maxRows)
-	if step.Product.Kind == plan.FilterGradient {
-		mostRows = p.m // every row reads the same pixels
+	// Every row of a filter gradient reads the same pixels, and a small product is not worth a second thread.
+	if step.Product.Kind == plan.FilterGradient || batch == 1 && flops < taskFLOPs && p.m*p.n < 2*taskElements {
+		mostRows = p.m
 	}
 	p.blockRows = roundUp(ceilDiv(p.m, ceilDiv(p.m, mostRows)), unit)
 	p.taskCols = roundUp(max(64, taskFLOPs/(2*p.k*max(min(p.blockRows, p.m), 16))), width)

@@ -130,12 +130,35 @@ func (a *assembler) Add(dst asm.Operand, n int) {
 	}
 }
 
-func (a *assembler) Loop(counter asm.Reg, body func()) {
+// The conditions of a branch.
+const ifNotZero, ifNegative, ifNotNegative = 1, 4, 5
+
+func branch(condition uint32, bytes int) uint32 {
+	return 0x54000000 | uint32(bytes/4)&(1<<19-1)<<5 | condition
+}
+
+func (a *assembler) countDown(counter asm.Reg, step int) {
+	a.emit3(0xf1000000|uint32(step)<<10, uint32(counter), uint32(counter), 0) // subs
+}
+
+func (a *assembler) loop(counter asm.Reg, step int, again uint32, body func()) {
 	top := len(a.code)
 	a.held = nil // a later turn begins with what the last one left
 	body()
-	a.emit3(0xf1000400, uint32(counter), uint32(counter), 0)      // subs 1
-	a.emit(0x54000001 | uint32((top-len(a.code))/4)&(1<<19-1)<<5) // b.ne
+	a.countDown(counter, step)
+	a.emit(branch(again, top-len(a.code)))
+}
+
+func (a *assembler) Loop(counter asm.Reg, body func()) { a.loop(counter, 1, ifNotZero, body) }
+
+func (a *assembler) While(counter asm.Reg, step int, body func()) {
+	a.countDown(counter, step)
+	skip := len(a.code)
+	a.emit(0)
+	a.loop(counter, step, ifNotNegative, body)
+	binary.LittleEndian.PutUint32(a.code[skip:], branch(ifNegative, len(a.code)-skip))
+	a.held = nil // the loop may not have run
+	a.Add(counter, step)
 }
 
 func (a *assembler) Prefetch(level asm.Cache, at asm.Mem) {

@@ -84,6 +84,8 @@ type Assembler interface {
 	Add(dst Operand, n int)
 	// Loop emits body, to run as often as counter says, which is at least once.
 	Loop(counter Reg, body func())
+	// While emits body, to run and take step from counter as long as that leaves 0 or more.
+	While(counter Reg, step int, body func())
 	// Prefetch asks for the cache line at an address, which need not be valid.
 	Prefetch(Cache, Mem)
 

@@ -1,6 +1,8 @@
 package native
 
 import (
+	"slices"
+
 	"thalweg/autograd/plan"
 	"thalweg/cpu/internal/asm"
 	"thalweg/cpu/internal/kernel"
@@ -12,6 +14,9 @@ const (
 	// lookAhead is how many bytes ahead a formula prefetches. The hardware loses
 	// the thread when a row is read in several passes, or rows are skipped.
 	lookAhead = 4096
+	// A short row would spend its time waiting for its own reductions, so each
+	// pass takes a group of them.
+	shortRow, rowGroup = 32, 4 // vectors, rows
 )
 
 // formula emits the loops of a kernel.Formula. A row takes one pass for each
@@ -24,10 +29,15 @@ type formula struct {
 	scopes   []scope
 	slots    map[int]asm.Mem // terms that other scopes read, as whole vectors
 	lastPass int
+	group    int // rows that take each pass together
+	row      int // the one among them whose code is being written
 }
 
 func newFormula(fn *function, spec kernel.Formula) *formula {
-	f := &formula{function: fn, Formula: spec, slots: map[int]asm.Mem{}}
+	f := &formula{function: fn, Formula: spec, slots: map[int]asm.Mem{}, group: 1}
+	if f.vectors() <= shortRow && slices.ContainsFunc(spec.Terms, func(t plan.Term) bool { return t.Kind == plan.RowReduce }) {
+		f.group = rowGroup
+	}
 	f.operands = append(f.operands, spec.Inputs...)
 	for _, term := range spec.Terms {
 		s := scope{varies: term.Varies}
@@ -66,9 +76,12 @@ func (f *formula) export(index int) {
 
 func (f *formula) slot(index int) asm.Mem {
 	if _, ok := f.slots[index]; !ok {
-		f.slots[index] = f.reserve(f.VectorBytes)
+		f.slots[index] = f.reserve(f.group * f.VectorBytes)
 	}
-	return f.slots[index]
+	if f.Terms[index].Varies == plan.Uniform {
+		return f.slots[index]
+	}
+	return f.slots[index].Plus(f.row * f.VectorBytes)
 }
 
 func (f *formula) emit() {
@@ -84,24 +97,36 @@ func (f *formula) emit() {
 		return
 	}
 	f.Load(asm.Rows, frameCount)
-	f.Loop(asm.Rows, f.emitRow)
+	if f.group > 1 {
+		f.While(asm.Rows, f.group, func() { f.emitRows(f.group) })
+	}
+	f.While(asm.Rows, 1, func() { f.emitRows(1) })
 }
 
-func (f *formula) emitRow() {
-	for pass := range f.lastPass + 1 {
-		f.emitSlots(scope{plan.PerRow, pass})
-		f.emitPass(pass)
-	}
-	f.emitSlots(scope{plan.PerRow, f.lastPass + 1})
-	b := f.newBlock(scope{varies: plan.PerElement})
-	for i, out := range f.Outputs {
-		if out.PerRow {
-			b.store(out.Type, f.rowStart(len(f.Inputs)+i), b.term(out.Term), 1)
+// emitRows takes some rows through every pass.
+func (f *formula) emitRows(rows int) {
+	eachRow := func(emit func()) {
+		for f.row = range rows {
+			emit()
 		}
+		f.row = 0
 	}
-	b.emit(1, f.Registers)
+	for pass := range f.lastPass + 1 {
+		eachRow(func() { f.emitSlots(scope{plan.PerRow, pass}) })
+		eachRow(func() { f.emitPass(pass) })
+	}
+	eachRow(func() {
+		f.emitSlots(scope{plan.PerRow, f.lastPass + 1})
+		b := f.newBlock(scope{varies: plan.PerElement})
+		for i, out := range f.Outputs {
+			if out.PerRow {
+				b.store(out.Type, f.rowStart(len(f.Inputs)+i), b.term(out.Term), 1)
+			}
+		}
+		b.emit(1, f.Registers)
+	})
 	for i, operand := range f.operands {
-		f.Add(f.pointers.Plus(8*i), operand.RowStride)
+		f.Add(f.pointers.Plus(8*i), rows*operand.RowStride)
 	}
 }
 
@@ -109,8 +134,8 @@ func (f *formula) emitRow() {
 func (f *formula) emitSlots(s scope) {
 	b := f.newBlock(s)
 	for index, at := range f.scopes {
-		if slot, ok := f.slots[index]; ok && at == s {
-			b.store(f.float, fixed(slot), b.term(index), f.lanes())
+		if _, ok := f.slots[index]; ok && at == s {
+			b.store(f.float, fixed(f.slot(index)), b.term(index), f.lanes())
 		}
 	}
 	b.emit(1, f.Registers)
@@ -182,7 +207,7 @@ func (f *formula) storeElements(b *termBlock, lanes int) {
 func (f *formula) rowStart(operand int) address {
 	return func(int) asm.Mem {
 		f.Load(asm.Pointer, f.pointers.Plus(8*operand))
-		return asm.At(asm.Pointer, 0)
+		return asm.At(asm.Pointer, f.row*f.operands[operand].RowStride)
 	}
 }
 
@@ -193,7 +218,9 @@ func (f *formula) element(operand int) address {
 			f.Load(asm.Pointer, f.pointers.Plus(8*operand))
 		}
 		at := f.column(asm.Pointer, f.operands[operand].Type)(nth)
-		if f.Tile.Rows == 0 && f.operands[operand].RowStride != 0 && at.Offset%asm.CacheLine == 0 {
+		startsLine := at.Offset%asm.CacheLine == 0
+		at = at.Plus(f.row * f.operands[operand].RowStride)
+		if f.Tile.Rows == 0 && f.operands[operand].RowStride != 0 && startsLine {
 			f.Prefetch(asm.L1, at.Plus(lookAhead))
 		}
 		return at

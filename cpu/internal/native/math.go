@@ -105,7 +105,7 @@ func (b *block) powerOfTwo(biased *value) *value {
 // reduce clamps x to a limit, and writes it as n ln 2 + r, with |r| <= ln 2 / 2.
 // Biased is n plus the rounder.
 func (b *block) reduce(x *value, limit float64) (r, n, biased *value) {
-	x = b.min(b.max(x, b.number(-limit)), b.number(limit))
+	x = b.clamp(x, limit)
 	biased = b.fused(productPlus, x, b.number(math.Log2E), b.rounder())
 	n = b.sub(biased, b.rounder())
 	return b.fused(minusProduct, n, b.number(ln2Low), b.fused(minusProduct, n, b.number(ln2High), x)), n, biased
@@ -122,8 +122,25 @@ func (b *block) exp(x *value) *value {
 	return b.mul(b.mul(series, b.powerOfTwo(half)), b.powerOfTwo(b.sub(biased, b.sub(half, b.rounder()))))
 }
 
+func (b *block) clamp(x *value, limit float64) *value {
+	return b.min(b.max(x, b.number(-limit)), b.number(limit))
+}
+
+// shortTanh is x P(x^2)/Q(x^2), fitted for the least relative error up to where
+// tanh rounds to 1 in float32. It is within 3.1e-7, in half of tanh's latency.
+func (b *block) shortTanh(x *value) *value {
+	x = b.clamp(x, 9.02)
+	square := b.mul(x, x)
+	p := b.polynomial(square, []float64{1, 0.133826867, 0.0034974576, 2.063582e-05, 1.33842875e-08})
+	q := b.polynomial(square, []float64{1, 0.467160076, 0.0258843601, 0.000328851718, 7.79024788e-07})
+	return b.clamp(b.div(b.mul(p, x), q), 1)
+}
+
 // tanh is e/(e + 2) for e = exp(2x) - 1, which keeps its digits near 0.
 func (b *block) tanh(x *value) *value {
+	if b.float == plan.F32 {
+		return b.shortTanh(x)
+	}
 	const saturated = 40
 	r, _, biased := b.reduce(b.add(x, x), saturated)
 	power, small := b.powerOfTwo(biased), b.mul(b.polynomial(r, b.exponentialSeries(1)), r)

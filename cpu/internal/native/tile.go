@@ -37,7 +37,7 @@ func (f *formula) emitTiles() {
 			return
 		}
 		f.repeat(asm.Rows, t.Rows, func() {
-			f.emitRow()
+			f.emitRows(1)
 			f.Add(asm.Sums, rowBytes)
 		})
 		if !t.Resume {

@@ -124,4 +124,16 @@ func (a *assembler) Loop(counter asm.Reg, body func()) {
 	a.int32(top - len(a.code) - 4)
 }
 
+func (a *assembler) While(counter asm.Reg, step int, body func()) {
+	a.Add(counter, -step)
+	a.bytes(0x0f, 0x88, 0, 0, 0, 0) // js, past the loop
+	top := len(a.code)
+	body()
+	a.Add(counter, -step)
+	a.bytes(0x0f, 0x89) // jns
+	a.int32(top - len(a.code) - 4)
+	binary.LittleEndian.PutUint32(a.code[top-4:], uint32(len(a.code)-top))
+	a.Add(counter, step)
+}
+
 func (a *assembler) Prefetch(level asm.Cache, at asm.Mem) { a.integer(byte(level), at, 0x0f, 0x18) }
