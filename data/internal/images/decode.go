@@ -95,7 +95,7 @@ func load(f source.File, content *bytes.Buffer) (image.Config, error) {
 	if _, err := content.ReadFrom(io.LimitReader(in, largest)); err != nil {
 		return image.Config{}, f.Damaged(err)
 	}
-	config, _, err := image.DecodeConfig(bytes.NewReader(content.Bytes()))
+	config, _, err := image.DecodeConfig(bytes.NewBuffer(content.Bytes()))
 	if err != nil {
 		return config, usage.Errorf("%s is not a readable PNG or JPEG image (%w); move it away", f.Path(), err)
 	}

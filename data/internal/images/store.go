@@ -2,6 +2,7 @@ package images
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/gob"
@@ -177,11 +178,19 @@ func Build(ctx context.Context, dir, name string, files []source.File, colour bo
 	for _, f := range files {
 		total += max(f.Size, minCost)
 	}
-	hash := sha256.New()
-	b := &builder{Index: Index{Name: name}, out: bufio.NewWriterSize(io.MultiWriter(pixels, hash), 1<<20)}
+	// Pixels are hashed and written while the next ones are decoded.
+	const chunk = 1 << 20
+	hash, written := sha256.New(), make(chan error)
+	toWrite, decoded := io.Pipe()
+	go func() {
+		_, err := io.CopyBuffer(io.MultiWriter(pixels, hash), toWrite, make([]byte, chunk))
+		toWrite.CloseWithError(err)
+		written <- err
+	}()
+	b := &builder{Index: Index{Name: name}, out: bufio.NewWriterSize(decoded, chunk)}
 	b.meter = progress.StartIfLong(log, "decoding "+name, total)
 	defer b.meter.Stop()
-	if err := errors.Join(b.read(ctx, files, colour), b.out.Flush(), pixels.Close()); err != nil {
+	if err := cmp.Or(b.read(ctx, files, colour), b.out.Flush(), decoded.Close(), <-written, pixels.Close()); err != nil {
 		return err
 	}
 	if len(b.Labels) == 0 {

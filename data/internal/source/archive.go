@@ -84,11 +84,13 @@ func unpack(ctx context.Context, archive File, store *os.File) ([]File, error) {
 
 	var members []File
 	var offset int64
+	// Hiding the file's ReadFrom keeps small members from bypassing the buffer.
+	out := bufio.NewWriterSize(struct{ io.Writer }{store}, 256<<10)
 	for reader := tar.NewReader(in); ctx.Err() == nil; {
 		header, err := reader.Next()
 		if errors.Is(err, io.EOF) {
 			if _, err = io.Copy(io.Discard, in); err == nil { // gzip's checksum comes last
-				return members, nil
+				return members, out.Flush()
 			}
 		}
 		if err != nil {
@@ -103,7 +105,7 @@ func unpack(ctx context.Context, archive File, store *os.File) ([]File, error) {
 		case header.Typeflag != tar.TypeReg && RoleOf(name) != Ignored:
 			return nil, usage.Errorf("%s: the member %q is a link or a special file; pack it with tar --dereference --hard-dereference", archive.Path(), header.Name)
 		}
-		size, err := io.Copy(store, reader)
+		size, err := out.ReadFrom(reader)
 		if errors.As(err, new(*fs.PathError)) {
 			return nil, err // the disk's fault, not the archive's
 		} else if err != nil {
@@ -122,7 +124,7 @@ func placeBelow(archive File, members []File) []File {
 	// Of two members with one name, tar keeps the later.
 	slices.Reverse(members)
 	slices.SortStableFunc(members, func(a, b File) int {
-		return slices.Compare(strings.Split(a.Name, "/"), strings.Split(b.Name, "/"))
+		return compareNames(a.Name, b.Name)
 	})
 	members = slices.CompactFunc(members, func(a, b File) bool { return a.Name == b.Name })
 
@@ -140,6 +142,19 @@ func placeBelow(archive File, members []File) []File {
 		m.Root, m.Name, m.Role = archive.Root, path.Join(archive.Name, m.Name), max(archive.Role, role)
 	}
 	return members
+}
+
+// compareNames orders paths element by element, so a slash comes before any character.
+func compareNames(a, b string) int {
+	for a != "" && b != "" {
+		var x, y string
+		x, a, _ = strings.Cut(a, "/")
+		y, b, _ = strings.Cut(b, "/")
+		if x != y {
+			return strings.Compare(x, y)
+		}
+	}
+	return strings.Compare(a, b)
 }
 
 // commonDepth returns how many leading elements the names of all data files share.

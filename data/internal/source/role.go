@@ -2,6 +2,7 @@ package source
 
 import (
 	"path"
+	"slices"
 	"strings"
 )
 
@@ -16,29 +17,31 @@ const (
 	Ignored // a description or a hidden file
 )
 
-var rolePatterns = [...][]string{
-	Validation: {"*valid*", "val", `val[._\-]*`},
-	Test:       {"test*", "t10k*", "*.t", "*.test", "*.test.*"},
-	Ignored: {
-		".*", "__macosx", "thumbs.db", "desktop.ini",
-		"readme", "readme.*", "licen[cs]e", "licen[cs]e.*", "*.names", "batches.meta.txt",
-	},
-}
-
 // RoleOf judges a slash-separated name by each of its elements.
 func RoleOf(name string) Role {
 	role := Train
 	for element := range strings.SplitSeq(name, "/") {
-		element = plainName(element)
-		for r := role + 1; r <= Ignored; r++ {
-			for _, pattern := range rolePatterns[r] {
-				if ok, _ := path.Match(pattern, element); ok {
-					role = r
-				}
-			}
-		}
+		role = max(role, roleOfElement(plainName(element)))
 	}
 	return role
+}
+
+// roleOfElement avoids [path.Match], which costs as much as decoding a small image.
+func roleOfElement(name string) Role {
+	starts := func(prefixes ...string) bool {
+		return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
+	}
+	stem, _, _ := strings.Cut(name, ".")
+	switch ext := path.Ext(name); {
+	case starts(".") || ext == ".names" || slices.Contains([]string{"readme", "license", "licence"}, stem) ||
+		slices.Contains([]string{"__macosx", "thumbs.db", "desktop.ini", "batches.meta.txt"}, name):
+		return Ignored
+	case starts("test", "t10k") || ext == ".t" || ext == ".test" || strings.Contains(name, ".test."):
+		return Test
+	case stem == "val" || starts("val_", "val-") || strings.Contains(name, "valid"):
+		return Validation
+	}
+	return Train
 }
 
 // RoleWithoutFolder judges a file as if the name of its own folder said nothing.
