@@ -147,3 +147,46 @@ func TestAgreesWithHuggingFace(t *testing.T) {
 		i++
 	}
 }
+
+// wantWorkingOrRefusal holds a loaded tokenizer to saving itself and to losing no text.
+func wantWorkingOrRefusal(t *testing.T, tok *Tokenizer, err error) {
+	if err != nil {
+		if !usage.Is(err) {
+			t.Fatal(err)
+		}
+		return
+	}
+	const text = "the cat, é " + EndOfText
+	if got := tok.Decode(tok.Encode(text)); got != text {
+		t.Fatalf("%q", got)
+	}
+	if again, err := Parse(tok.JSON()); err != nil || again.Fingerprint() != tok.Fingerprint() {
+		t.Fatal("saving changes the tokenizer:", err)
+	}
+}
+
+func FuzzTokenizerJSON(f *testing.F) {
+	f.Add(learn(262, "the cat, the hat").JSON())
+	f.Fuzz(func(t *testing.T, saved []byte) {
+		tok, err := Parse(saved)
+		wantWorkingOrRefusal(t, tok, err)
+	})
+}
+
+func FuzzGPT2Files(f *testing.F) {
+	var file fileJSON
+	if err := json.Unmarshal(learn(257, "a").JSON(), &file); err != nil {
+		f.Fatal(err)
+	}
+	f.Add(`{"th": 257, "the": 258,`, "#version: 0.2\nt h\nth e\n")
+	dir := f.TempDir()
+	f.Fuzz(func(t *testing.T, start, merges string) {
+		for name, content := range map[string]string{"vocab.json": start + string(file.Model.Vocab[1:]), "merges.txt": merges} {
+			if err := os.WriteFile(filepath.Join(dir, name), []byte(content), 0o644); err != nil {
+				t.Fatal(err)
+			}
+		}
+		tok, err := Load(dir)
+		wantWorkingOrRefusal(t, tok, err)
+	})
+}

@@ -33,7 +33,7 @@ type Column struct {
 	Flagged bool    `json:"flagged,omitempty"`
 }
 
-func (c Column) width() int {
+func (c *Column) width() int {
 	switch {
 	case c.Role == Number && c.Flagged:
 		return 2

@@ -11,6 +11,14 @@ import (
 // glanceRows is how many rows decide on the separator and the header.
 const glanceRows = 200
 
+// maxRow keeps the offsets within a row to 32 bits.
+const maxRow = 1 << 30
+
+type record struct {
+	line  int
+	cells []string
+}
+
 func filled(cells []string) (n int) {
 	for _, cell := range cells {
 		if cell != "" {
@@ -38,15 +46,18 @@ func findLayout(text string) layout {
 		}
 		l := layout{separator: separator}
 		counts := map[int]int{}
-		// A broken quote is reported when the file is read in full.
-		_ = eachRecord(text, separator, func(r record) bool {
-			l.rows = append(l.rows, record{r.line, slices.Clone(r.cells)})
-			n := len(r.cells)
-			if counts[n]++; n > 1 && counts[n] >= l.regular {
-				l.width, l.regular = n, counts[n]
+		splitter := newSplitter(separator)
+		for r := range rowsIn(text) {
+			cells, err := splitter.split(r)
+			if err != nil || len(l.rows) == glanceRows {
+				break // A broken quote is reported when the file is read in full.
+			} else if n := len(cells); n > 0 {
+				l.rows = append(l.rows, record{r.line, slices.Clone(cells)})
+				if counts[n]++; n > 1 && counts[n] >= l.regular {
+					l.width, l.regular = n, counts[n]
+				}
 			}
-			return len(l.rows) < glanceRows
-		})
+		}
 		if separator == ' ' && (2*best.regular > len(best.rows) || !l.isNumeric()) {
 			continue // Words have spaces between them too.
 		}
@@ -171,41 +182,39 @@ func (f *File) readCSV(text string, expected Expectation) error {
 func (f *File) readRows(text string, separator byte, first record, start int) error {
 	n := len(first.cells)
 	rows := min(strings.Count(text, "\n")+1, len(text)/n+1)
-	g := &grid{width: n, starts: make([]int, 0, rows), bounds: make([]uint32, 0, rows*(n+1))}
-	g.text.Grow(len(text))
-	f.columns, f.lines = make([]cells, n), make([]int, 0, rows)
-	numbers := make([]float64, n*rows)
-	for j := range f.columns {
-		f.columns[j] = cells{grid: g, column: j, numbers: numbers[j*rows:][:0:rows]}
-	}
-	var ragged error
-	err := eachRecord(text, separator, func(r record) bool {
-		if r.line < start {
-			return true
+	g := &grid{width: n, rows: make([]string, 0, rows), starts: make([]uint32, 0, rows*(n+1))}
+	f.lines = make([]int, 0, rows)
+	splitter := newSplitter(separator)
+	for r := range rowsIn(text) {
+		if len(r.text) > maxRow {
+			return f.errorf(r.line, "the row is longer than %d MiB; is a quote left open?", maxRow>>20)
+		} else if r.line < start {
+			continue
 		}
-		// Rows may differ in closing separators, but in nothing else.
-		if len(r.cells) == n-1 && first.cells[n-1] == "" {
-			r.cells = append(r.cells, "")
-		} else if len(r.cells) < n || !isBlank(r.cells[n:]) {
-			ragged = f.errorf(r.line, "the row has %d fields, but line %d has %d", len(r.cells), first.line, n)
-			return false
-		}
-		g.add(r.cells[:n])
-		for j, cell := range r.cells[:n] {
-			f.columns[j].add(cell)
+		if r.hasQuotes || !g.addPlain(r.text, separator) {
+			cells, err := splitter.split(r)
+			// Rows may differ in closing separators, but in nothing else.
+			switch {
+			case err != nil:
+				return f.errorf(r.line, "%v; put the field in quotes, and double the quotes in it", err)
+			case cells == nil:
+				continue
+			case len(cells) == n-1 && first.cells[n-1] == "":
+				cells = append(cells, "")
+			case len(cells) < n || !isBlank(cells[n:]):
+				return f.errorf(r.line, "the row has %d fields, but line %d has %d", len(cells), first.line, n)
+			}
+			g.add(cells[:n])
 		}
 		f.lines = append(f.lines, r.line)
-		return true
-	})
-	if err != nil {
-		return usage.Errorf("%s:%w", f.Path, err)
 	}
-	return ragged
+	f.columns = g.columns()
+	return nil
 }
 
 // dropBlankMargins removes the unnamed, empty columns on either side of a table.
 func (f *File) dropBlankMargins() {
-	blank := func(j int) bool { return (f.header == nil || f.header[j] == "") && isBlank(f.columns[j].texts()) }
+	blank := func(j int) bool { return (f.header == nil || f.header[j] == "") && f.columns[j].isBlank() }
 	from, to := 0, len(f.columns)
 	for from < to && blank(from) {
 		from++

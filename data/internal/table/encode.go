@@ -32,33 +32,17 @@ func (s *Schema) encodeCSV(parts []Part, raw string) (*Rows, error) {
 		if rawColumn >= 0 && sh.cells[rawColumn].grid == nil {
 			return nil, usage.Errorf("%s lacks the column %q", sh.Path, raw)
 		}
-		for _, row := range sh.Rows {
-			feature := 0
-			for j := range s.Columns {
-				c, cells := &s.Columns[j], &sh.cells[j]
-				switch c.Role {
-				case Label:
-					out.Targets = append(out.Targets, Target{cells.text(row), cells.numbers[row], sh.File, row})
-				case Category:
-					if place, ok := places[j][categoryOf(cells.text(row))]; ok {
-						out.X.put(feature+place, 1)
-					} else {
-						unseen[j]++
-					}
-				case Number:
-					if !math.IsNaN(cells.numbers[row]) {
-						out.X.put(feature, cells.numbers[row])
-					} else if !isMissing(cells.text(row)) {
-						return nil, sh.Errorf(row, "column %q: %.40q is not a number; leave the cell empty if the value is missing", c.Name, cells.text(row))
-					} else if out.X.put(feature, c.Mean); c.Flagged {
-						out.X.put(feature+1, 1)
-					} else {
-						unseen[j]++
-					}
-				}
-				feature += c.width()
+		for _, share := range s.encodeSheet(&out.X, sh, places) {
+			if share.err != nil {
+				return nil, share.err
 			}
-			if out.X.endRow(); rawColumn >= 0 {
+			for j, n := range share.unseen {
+				unseen[j] += n
+			}
+		}
+		targets := &sh.cells[s.target()]
+		for _, row := range sh.Rows {
+			if out.Targets = append(out.Targets, Target{targets.text(row), targets.numbers[row], sh.File, row}); rawColumn >= 0 {
 				out.Raw = append(out.Raw, strings.Clone(sh.cells[rawColumn].text(row)))
 			}
 		}
@@ -75,4 +59,57 @@ func (s *Schema) encodeCSV(parts []Part, raw string) (*Rows, error) {
 		}
 	}
 	return out, nil
+}
+
+// An outcome counts, for each column, the cells that training did not prepare for.
+type outcome struct {
+	unseen []int
+	err    error
+}
+
+// encodeSheet appends rows to x. Only in a dense matrix are their places known
+// beforehand, so that threads can share them.
+func (s *Schema) encodeSheet(x *Matrix, sh sheet, places []map[string]int) []outcome {
+	if x.Sparse() {
+		return []outcome{s.encodeRows(x, sh, sh.Rows, places)}
+	}
+	outcomes := inShares(len(sh.Rows), func(from, to int) outcome {
+		share := *x
+		share.Rows += from
+		return s.encodeRows(&share, sh, sh.Rows[from:to], places)
+	})
+	x.Rows += len(sh.Rows)
+	return outcomes
+}
+
+func (s *Schema) encodeRows(x *Matrix, sh sheet, rows []int, places []map[string]int) outcome {
+	unseen := make([]int, len(s.Columns))
+	for _, row := range rows {
+		feature := 0
+		for j := range s.Columns {
+			c, cells := &s.Columns[j], &sh.cells[j]
+			switch c.Role {
+			case Label, Unused:
+			case Category:
+				if place, ok := places[j][categoryOf(cells.text(row))]; ok {
+					x.put(feature+place, 1)
+				} else {
+					unseen[j]++
+				}
+			case Number:
+				if !math.IsNaN(cells.numbers[row]) {
+					x.put(feature, cells.numbers[row])
+				} else if !isMissing(cells.text(row)) {
+					return outcome{err: sh.Errorf(row, "column %q: %.40q is not a number; leave the cell empty if the value is missing", c.Name, cells.text(row))}
+				} else if x.put(feature, c.Mean); c.Flagged {
+					x.put(feature+1, 1)
+				} else {
+					unseen[j]++
+				}
+			}
+			feature += c.width()
+		}
+		x.endRow()
+	}
+	return outcome{unseen: unseen}
 }

@@ -9,7 +9,7 @@ import (
 
 // plainNumber reads a finite decimal number as programs write it.
 func plainNumber(s string) (float64, bool) {
-	if value, ok := shortDecimal(s); ok {
+	if value, _, ok := shortDecimal(s); ok {
 		return value, true
 	}
 	for i := range len(s) {
@@ -27,29 +27,32 @@ func plainNumber(s string) (float64, bool) {
 
 // shortDecimal reads up to 15 digits around a point. They and the power of ten
 // are exact in float64, so one division rounds correctly (Clinger, 1990).
-func shortDecimal(s string) (float64, bool) {
-	digits, negative := strings.CutPrefix(s, "-")
-	if len(digits) > 15 || digits == "" || digits == "." {
-		return 0, false
+// Without a point, decimals is -1.
+func shortDecimal(s string) (value float64, decimals int, ok bool) {
+	digits, negative := s, s != "" && s[0] == '-'
+	if negative {
+		digits = s[1:]
 	}
-	whole, point := int64(0), -1
+	if len(digits) > 15 || digits == "" || digits == "." {
+		return 0, 0, false
+	}
+	whole, decimals := int64(0), -1
 	for i := range len(digits) {
 		if digit := digits[i] - '0'; digit <= 9 {
 			whole = 10*whole + int64(digit)
-		} else if digits[i] == '.' && point < 0 {
-			point = i
+		} else if digits[i] == '.' && decimals < 0 {
+			decimals = len(digits) - 1 - i
 		} else {
-			return 0, false
+			return 0, 0, false
 		}
 	}
-	value := float64(whole)
-	if point >= 0 {
-		value /= math.Pow10(len(digits) - 1 - point)
+	if value = float64(whole); decimals > 0 {
+		value /= math.Pow10(decimals)
 	}
 	if negative {
 		value = -value
 	}
-	return value, true
+	return value, decimals, true
 }
 
 func formatNumber(v float64) string {
@@ -119,6 +122,10 @@ func readings(cell string) (point, comma float64) {
 			return value, value
 		} else if point = value; dot != len(cell)-4 || dot > 4 {
 			return point, comma
+		} else if grouped, ok := groupedThousands(cell, dot); ok {
+			return point, grouped
+		} else if cell[0] == '0' || strings.HasPrefix(cell, "-0") {
+			return point, comma
 		}
 	} else if cell == "" || isLetter(cell[0]) || isLetter(cell[len(cell)-1]) {
 		return point, comma
@@ -129,6 +136,14 @@ func readings(cell string) (point, comma float64) {
 		comma = value
 	}
 	return point, comma
+}
+
+// groupedThousands reads the common "12.345" as 12345 without a regular expression.
+func groupedThousands(cell string, dot int) (float64, bool) {
+	high, _, highOK := shortDecimal(cell[:dot])
+	low, _, lowOK := shortDecimal(cell[dot+1:])
+	digits := strings.TrimPrefix(cell[:dot], "-")
+	return 1000*high + math.Copysign(low, high), highOK && lowOK && len(digits) <= 3 && digits[0] != '0'
 }
 
 func isLetter(c byte) bool { return c|0x20-'a' < 26 }

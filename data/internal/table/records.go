@@ -3,7 +3,7 @@ package table
 import (
 	"encoding/csv"
 	"errors"
-	"fmt"
+	"iter"
 	"strings"
 	"unicode/utf8"
 
@@ -11,77 +11,59 @@ import (
 	"golang.org/x/text/width"
 )
 
-type record struct {
-	line  int
-	cells []string
+// A row is a line of a CSV file, and more lines while a quote is open.
+type row struct {
+	line      int
+	text      string // without its line end
+	hasQuotes bool
 }
 
-// eachRecord visits the rows that are not empty, until visit returns false. It
-// reuses the slice of cells. An error starts with its line.
-func eachRecord(text string, separator byte, visit func(record) bool) error {
-	var source strings.Reader
-	quoted := csv.NewReader(&source)
-	quoted.Comma, quoted.FieldsPerRecord, quoted.ReuseRecord = rune(separator), -1, true
-	quoted.TrimLeadingSpace = separator != '\t'
-
-	var cells []string
-	for line := 1; text != ""; {
-		row, lines, hasQuotes := nextRow(text)
-		if text = text[len(row):]; hasQuotes {
-			source.Reset(row)
-			fields, err := quoted.Read()
-			if err != nil {
-				return fmt.Errorf("%d: %w; put the field in quotes, and double the quotes in it", line, errors.Unwrap(err))
+func rowsIn(text string) iter.Seq[row] {
+	return func(yield func(row) bool) {
+		start, end, quotes, first, next := 0, 0, 0, 1, 1
+		for line := range strings.Lines(text) {
+			end, next, quotes = end+len(line), next+1, quotes+strings.Count(line, `"`)
+			if quotes%2 == 1 && end < len(text) {
+				continue
 			}
-			cells = cells[:0]
-			for _, field := range fields {
-				cells = append(cells, tidy(field))
+			if !yield(row{first, strings.TrimSuffix(text[start:end], "\n"), quotes > 0}) {
+				return
 			}
-			if separator == ' ' && cells[len(cells)-1] == "" {
-				cells = cells[:len(cells)-1]
-			}
-		} else {
-			cells = split(cells[:0], strings.TrimSuffix(row, "\n"), separator)
+			start, quotes, first = end, 0, next
 		}
-		if !isBlank(cells) && !visit(record{line, cells}) {
-			return nil
-		}
-		line += lines
 	}
-	return nil
 }
 
-// nextRow returns the first line of text, and more while a quote is open.
-func nextRow(text string) (row string, lines int, hasQuotes bool) {
-	end, quotes := 0, 0
-	for line := range strings.Lines(text) {
-		end, lines, quotes = end+len(line), lines+1, quotes+strings.Count(line, `"`)
-		if quotes%2 == 0 {
-			break
-		}
-	}
-	return text[:end], lines, quotes > 0
+// A splitter divides single rows into tidy cells.
+type splitter struct {
+	source strings.Reader
+	reader *csv.Reader
 }
 
-// split divides a line without quotes, several times faster than [csv.Reader].
-// A run of spaces counts as one separator.
-func split(cells []string, line string, separator byte) []string {
-	start, plain := 0, true
-	for i := 0; i <= len(line); i++ {
-		if i < len(line) && line[i] != separator {
-			plain = plain && line[i]-'!' <= '~'-'!'
-			continue
-		}
-		cell := line[start:i]
-		if !plain {
-			cell = tidy(cell)
-		}
-		if cell != "" || separator != ' ' {
-			cells = append(cells, cell)
-		}
-		start, plain = i+1, true
+func newSplitter(separator byte) *splitter {
+	s := new(splitter)
+	s.reader = csv.NewReader(&s.source)
+	s.reader.Comma, s.reader.FieldsPerRecord, s.reader.ReuseRecord = rune(separator), -1, true
+	s.reader.TrimLeadingSpace = separator != '\t'
+	return s
+}
+
+// split returns nil for a blank row. It reuses the slice of cells.
+func (s *splitter) split(r row) ([]string, error) {
+	s.source.Reset(r.text)
+	cells, err := s.reader.Read()
+	if syntax := errors.Unwrap(err); syntax != nil {
+		return nil, syntax
 	}
-	return cells
+	for i, cell := range cells {
+		cells[i] = tidy(cell)
+	}
+	if isBlank(cells) {
+		return nil, nil
+	} else if s.reader.Comma == ' ' && cells[len(cells)-1] == "" {
+		cells = cells[:len(cells)-1]
+	}
+	return cells, nil
 }
 
 // tidy trims a cell, and gives one spelling to characters that have several.

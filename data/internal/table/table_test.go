@@ -332,3 +332,24 @@ func FuzzCSV(f *testing.F) {
 func FuzzLIBSVM(f *testing.F) {
 	fuzzTable(f, "+1 1:0.5 7:-2e3 # c\n-1\tqid:3 0:1\n2\n", "1 1099511627776:1\n")
 }
+
+func TestShortcutsAgreeWithTheNotations(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		for _, cell := range rapid.SliceOfN(rapid.StringMatching(`-?\d{0,4}\.\d{2,4}`), 20, 20).Draw(t, "cells") {
+			want, ok := decimalComma.parse(cell)
+			if _, got := readings(cell); ok == math.IsNaN(got) || ok && got != want {
+				t.Fatal(cell, got, want)
+			}
+		}
+	})
+}
+
+func TestOneCellSettlesTheDecimalMarkOfALongColumn(t *testing.T) {
+	text := "x;y\n" + strings.Repeat("1,200;a\n", 1000)
+	if _, _, err := learn(text, Options{}); err == nil || !strings.Contains(err.Error(), "t.csv:2:") {
+		t.Error(err)
+	}
+	if _, rows, err := learn(text+"0,5;b\n", Options{}); err != nil || rows.X.Values[0] != 1.2 {
+		t.Error(err)
+	}
+}

@@ -184,3 +184,27 @@ func TestShareFollowsItsSeedAndKeepsCopiesTogether(t *testing.T) {
 		t.Errorf("one repeated document gives %d and %d, leaky %v", len(train), len(validation), share.Leaky)
 	}
 }
+
+func FuzzRead(f *testing.F) {
+	f.Add("\ufeffOne\r\n"+end+" two 🙂\r", false)
+	f.Add(`{"text": "a\u00e9"}`+"\n\n"+`{"text": "b"}`, true)
+	f.Add("\xff\xfea\x00\n\x00", false)
+	f.Fuzz(func(t *testing.T, saved string, isJSON bool) {
+		ext := map[bool]string{true: ".jsonl"}[isJSON]
+		documents, err := read(strings.NewReader(saved), ext)
+		if err != nil {
+			if !errors.As(err, new(*SyntaxError)) {
+				t.Fatal(err)
+			}
+			return
+		}
+		for _, d := range documents {
+			if d == "" || d != strings.TrimSpace(d) || !utf8.ValidString(d) || strings.Contains(d, end) {
+				t.Fatalf("%q", d)
+			}
+		}
+		if slow, err := read(iotest.OneByteReader(strings.NewReader(saved)), ext); err != nil || !slices.Equal(slow, documents) {
+			t.Fatalf("byte by byte: %q, %v", slow, err)
+		}
+	})
+}
