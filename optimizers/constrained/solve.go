@@ -29,7 +29,7 @@ func (s *Solver) Solve(ctx context.Context, steps int, tolerance float64) (resul
 	if err := optimizers.NonNegative("the tolerance", tolerance); err != nil {
 		return result, err
 	}
-	inspector, err := NewInspector(s.device, s.problem)
+	inspector, err := s.inspector()
 	if err != nil {
 		return result, err
 	}
@@ -45,11 +45,7 @@ func (s *Solver) Solve(ctx context.Context, steps int, tolerance float64) (resul
 				return result, err
 			}
 		}
-		multipliers, err := autograd.ReadFloats(s.device, s.Multipliers)
-		if err != nil {
-			return result, err
-		}
-		if result.Report, err = inspector.Report(multipliers); err != nil {
+		if result.Report, err = s.Report(); err != nil {
 			return result, err
 		}
 		result.Converged = result.Optimal(tolerance)
@@ -65,6 +61,19 @@ func (s *Solver) Solve(ctx context.Context, steps int, tolerance float64) (resul
 			return result, nil
 		}
 	}
+}
+
+// Report judges the point and the multipliers as they are now.
+func (s *Solver) Report() (Report, error) {
+	inspector, err := s.inspector()
+	if err != nil {
+		return Report{}, err
+	}
+	multipliers, err := autograd.ReadFloats(s.device, s.Multipliers)
+	if err != nil {
+		return Report{}, err
+	}
+	return inspector.Report(multipliers)
 }
 
 // ErrInfeasible says that the violation has a local minimum above the tolerance.

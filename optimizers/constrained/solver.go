@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"sync"
 
 	"gorgonia.org/tensor"
 
@@ -19,9 +20,10 @@ type Solver struct {
 	// what the device holds. A penalty's are its estimate after the last round.
 	Multipliers *autograd.Variable
 
-	device   autograd.Device
-	problem  Problem
-	settings Settings
+	device    autograd.Device
+	problem   Problem
+	settings  Settings
+	inspector func() (*Inspector, error)
 
 	primal *saddle.Solver // moves the point, and under PrimalDual the multipliers too
 	search *search        // moves the point instead, if the rounds are exact
@@ -46,6 +48,7 @@ func New(device autograd.Device, problem Problem, settings Settings) (_ *Solver,
 		Multipliers: l.newVector("multipliers"), device: device, problem: problem, settings: settings,
 		rho: autograd.NewVariable("penalty", autograd.Float, 1), rhoOnHost: tensor.New(tensor.WithBacking([]float64{0})),
 	}
+	s.inspector = sync.OnceValues(func() (*Inspector, error) { return NewInspector(device, problem) })
 	prices := []saddle.Player{{Point: s.Multipliers, Rate: settings.DualRate, Rule: settings.DualRule, Within: saddle.SetFunc(l.project)}}
 	game := saddle.Game{
 		Value:  s.merit(l, l.live()),
