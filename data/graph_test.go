@@ -105,6 +105,7 @@ func TestBadGraphsNameTheCause(t *testing.T) {
 		`g.csv:8: the id "5" belongs`:       pair(pokecNodes+"5,1,1,40,4,0\n", pokecEdges),
 		"g.csv:8: the node has no id":       pair(pokecNodes+",1,1,40,4,0\n", pokecEdges),
 		"negative and missing values":       pair("id,x,y\n1,5,-1\n2,6,1\n", "1 2\n"),
+		"neither a header":                  pair(pokecNodes, "#N/B\t5\n"+pokecEdges),
 		"2 labelled nodes":                  pair("id,x,y\n1,5,0\n2,6,1\n", "1 2\n"),
 		"needs its edges beside it":         {Data: writeFile(t, "g.csv", pokecNodes)},
 		"holds no graph":                    {Data: t.TempDir()},

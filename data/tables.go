@@ -173,7 +173,7 @@ func (o *opening) learnClasses(targets []table.Target) error {
 		}
 	}
 	if n := len(names); n > 20 && (fractional || 2*n > len(targets)) || fractional && n > 2 && 2*n > len(targets) {
-		return usage.Errorf("%s: the target %q has %d different values in %d rows, so they are no classes; predict a number with --model tanh-net, or choose another column with --target",
+		return usage.Errorf("%s: the target %q has %d different values in %d rows, so they are no classes; predict a number with --model tanh-net (train solve: --loss squared), or choose another column with --target",
 			o.Data, o.out.Schema.Target(), n, len(targets))
 	}
 	return o.out.setClasses(names, o.Data)
@@ -191,7 +191,7 @@ func (e *Encoding) tableExamples(rows *table.Rows) (*Examples, error) {
 			}
 			examples.labels = append(examples.labels, label)
 		} else if examples.targets = append(examples.targets, t.Value); math.IsNaN(t.Value) {
-			return nil, t.Errorf("the target %q is %.40q, but this model predicts a number; classify with --model logreg or mlp, or choose another column with --target",
+			return nil, t.Errorf("the target %q is %.40q, but this model predicts a number; classify with --model logreg or mlp (train solve: --loss logistic), or choose another column with --target",
 				e.Schema.Target(), t.Text)
 		}
 	}

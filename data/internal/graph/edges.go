@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"thalweg/data/internal/table"
+	"thalweg/internal/usage"
 )
 
 // IDs gives the number of the node with an id. Ids are compared as text, since
@@ -41,6 +42,9 @@ func (ids IDs) Edges(file *table.File, nodesPath string) ([][2]int32, error) {
 	}
 	edges := make([][2]int32, file.Len())
 	for end, name := range names[:2] {
+		if _, isNode := ids[name]; isNode && file.HasHeader() {
+			return nil, usage.Errorf("%s starts with %s, which is neither a header nor the ids of two nodes", file.Path, table.Quote(names[:2]))
+		}
 		_, idOf, err := file.Column(name)
 		if err != nil {
 			return nil, err

@@ -39,6 +39,9 @@ type File struct {
 // Len returns the number of rows.
 func (f *File) Len() int { return len(f.lines) }
 
+// HasHeader reports whether the first row was taken for names.
+func (f *File) HasHeader() bool { return f.header != nil }
+
 // Errorf returns an error of the user's that starts with the file and the line of a row.
 func (f *File) Errorf(row int, format string, args ...any) error {
 	return f.errorf(f.lines[row], format, args...)
