@@ -1,6 +1,8 @@
 package lab
 
 import (
+	"io"
+
 	"thalweg/internal/page"
 	"thalweg/internal/plot"
 	"thalweg/train/console"
@@ -16,6 +18,8 @@ type Notebook struct {
 	Dir string
 	// Console shows progress.
 	Console *console.Console
+	// Log is where Console prints, for a run or a sweep to show its own. It may be nil.
+	Log io.Writer
 
 	seeds    *int
 	claims   []Claim

@@ -63,7 +63,7 @@ func Run(ctx context.Context, name, about string, l Lab, options Options, log io
 	if err != nil {
 		return nil, err
 	}
-	n := &Notebook{Quick: options.Quick, Dir: o.Out, Console: console.New(log), seeds: options.Seeds, results: map[string]any{}}
+	n := &Notebook{Quick: options.Quick, Dir: o.Out, Console: console.New(log), Log: log, seeds: options.Seeds, results: map[string]any{}}
 	start := time.Now()
 	if err := l.Perform(ctx, n); err != nil {
 		return nil, fmt.Errorf("lab %s: %w", name, err)

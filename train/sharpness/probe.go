@@ -61,6 +61,12 @@ func New(problem Problem) (*Probe, error) {
 // as one that never stopped. The second is used only with a preconditioner.
 func (p *Probe) State() []*autograd.Variable { return []vector{p.warmRaw, p.warmPreconditioned} }
 
+// Product exposes the bare product, for benchmarks and tests. Prepare follows a
+// change of weights or batch, and leaves the gradient in out. Multiply sets out = H in.
+func (p *Probe) Product() (prepare, multiply autograd.Program, in, out *autograd.Variable) {
+	return p.hessian.prepare, p.hessian.multiply, p.hessian.in, p.hessian.out
+}
+
 // Measure finds the curvature at the weights as they are now. Preconditioner is
 // nil, or a flat vector on the problem's Source that holds the diagonal of P.
 // Weights that are not finite give [ErrNotFinite]. A measurement that is cancelled
