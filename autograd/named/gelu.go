@@ -10,8 +10,9 @@ import (
 // computes it: x/2 (1 + tanh(sqrt(2/pi) (x + 0.044715 x^3))).
 type GELU struct{}
 
-// Apply returns the unit's value at each element of x.
-func (g GELU) Apply(x *autograd.Value) *autograd.Value { return autograd.Call(g, x)[0] }
+// Apply returns the unit's value at each element of x. A device that cannot fuse
+// it into the product before it passes x, and later the gradient, in 16 bits.
+func (g GELU) Apply(x *autograd.Value) *autograd.Value { return autograd.Call(g, x.Narrow())[0] }
 
 // Forward returns the value and the slope. Saving the slope in the place of x
 // takes no more memory, and spares the backward pass a second tanh.
@@ -26,5 +27,5 @@ func (GELU) Forward(in []*autograd.Value) []*autograd.Value {
 
 // Backward multiplies by the saved slope.
 func (GELU) Backward(_, out []*autograd.Value, grad *autograd.Value) []*autograd.Value {
-	return []*autograd.Value{grad.Mul(out[1])}
+	return []*autograd.Value{grad.Narrow().Mul(out[1])}
 }

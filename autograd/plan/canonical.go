@@ -143,7 +143,7 @@ func isNarrow(v *autograd.Value) bool {
 // copy. What is stored already stays as it is.
 func (s simplifier) narrow(x *autograd.Value) *autograd.Value {
 	switch {
-	case s.Precision != autograd.BF16 || isNarrow(x) || x.Kind() == autograd.Int || len(x.Inputs()) == 0:
+	case !s.Precision.Narrows() || isNarrow(x) || x.Kind() == autograd.Int || len(x.Inputs()) == 0:
 		return x
 	case is[autograd.View](x):
 		return x.With(s.narrow(x.Inputs()[0]))
