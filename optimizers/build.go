@@ -32,7 +32,9 @@ func buildUpdate(settings Settings, layout *autograd.Layout, weights, gradient *
 	b := &builder{layout: layout}
 	b.rate = b.scalar(func(s step) float64 { return s.rate })
 	clipFactor := autograd.Const(1)
-	if settings.Clip > 0 {
+	if settings.Clip > 0 && settings.Gate != nil {
+		clipFactor = settings.Gate.clipFactor(settings.Clip)
+	} else if settings.Clip > 0 {
 		clipFactor = b.scalar(func(s step) float64 { return s.clipFactor })
 	}
 	for role := range autograd.Role(len(roleNames)) {
@@ -88,7 +90,7 @@ func (b *builder) assign(target, value *autograd.Value) {
 }
 
 // assignments is the update, reading its scalars from one vector so that a step needs one transfer.
-func (b *builder) assignments(scalars *autograd.Value) (all []autograd.Assignment) {
+func (b *builder) assignments(scalars *autograd.Value, gate *Gate) (all []autograd.Assignment) {
 	values := autograd.Rewrite(b.values, func(v *autograd.Value, in []*autograd.Value) *autograd.Value {
 		if i := slices.Index(b.standIns, v); i >= 0 {
 			return scalars.Slice(0, i, i+1).Reshape()
@@ -96,7 +98,7 @@ func (b *builder) assignments(scalars *autograd.Value) (all []autograd.Assignmen
 		return v.With(in...)
 	})
 	for i, target := range b.targets {
-		all = append(all, target.Assign(values[i]))
+		all = append(all, target.Assign(gate.pass(target, values[i])))
 	}
 	return all
 }

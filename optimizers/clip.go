@@ -9,8 +9,19 @@ import (
 )
 
 // clipFactor scales a gradient down to a norm of limit (Pascanu, Mikolov and
-// Bengio 2013). The 1e-6 is PyTorch's.
-func clipFactor(limit, norm float64) float64 { return min(1, limit/(norm+1e-6)) }
+// Bengio 2013).
+func clipFactor(limit, norm float64) float64 { return min(1, limit/(norm+clipEpsilon)) }
+
+// clipEpsilon is PyTorch's.
+const clipEpsilon = 1e-6
+
+// normScales are descending powers of two, which multiply exactly.
+func normScales(precision autograd.Precision) [3]float64 {
+	if precision == autograd.F64 {
+		return [3]float64{0x1p600, 1, 0x1p-600}
+	}
+	return [3]float64{0x1p84, 1, 0x1p-84}
+}
 
 // normProgram measures a vector whose squares may overflow or underflow. One
 // pass sums the squares at three scales, and the largest scale whose sum stays
@@ -18,16 +29,13 @@ func clipFactor(limit, norm float64) float64 { return min(1, limit/(norm+1e-6)) 
 type normProgram struct {
 	device   autograd.Device
 	program  autograd.Program
-	scales   [3]float64 // descending powers of two, which multiply exactly
+	scales   [3]float64
 	onDevice *autograd.Variable
 	onHost   *tensor.Dense
 }
 
 func compileNorm(device autograd.Device, x *autograd.Value) (n *normProgram, err error) {
-	n = &normProgram{device: device, scales: [3]float64{0x1p84, 1, 0x1p-84}}
-	if device.Precision() == autograd.F64 {
-		n.scales = [3]float64{0x1p600, 1, 0x1p-600}
-	}
+	n = &normProgram{device: device, scales: normScales(device.Precision())}
 	n.onDevice = autograd.NewVariable("sums of squares", autograd.Float, len(n.scales))
 	n.onHost = tensor.New(tensor.WithBacking(make([]float64, len(n.scales))))
 	var sums []autograd.Assignment

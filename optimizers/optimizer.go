@@ -18,6 +18,8 @@ type Settings struct {
 	Clip float64
 	// Within, if not nil, is a set that the weights return to after each update.
 	Within Projection
+	// Gate, if not nil, clips and holds back updates without the host.
+	Gate *Gate
 }
 
 // Validate refuses hyperparameters that are out of range.
@@ -67,7 +69,7 @@ func New(device autograd.Device, layout *autograd.Layout, weights, gradient *aut
 	}
 	o.rule, o.preconditioner = settings.Rule, b.preconditioner()
 	var err error
-	if o.update, err = device.Compile(b.assignments(o.onDevice.Value())...); err != nil {
+	if o.update, err = device.Compile(b.assignments(o.onDevice.Value(), settings.Gate)...); err != nil {
 		return nil, fmt.Errorf("compile the update of %T: %w", settings.Rule, err)
 	}
 	if o.norm, err = compileNorm(device, gradient.Value()); err != nil {
@@ -85,21 +87,32 @@ func (o *Optimizer) State() []*autograd.Variable { return slices.Clone(o.states)
 func (o *Optimizer) GradientNorm() (float64, error) { return o.norm.measure() }
 
 // Update changes the weights and the state, and leaves the gradient as it is.
-// Steps count from 0. Norm is what GradientNorm returned; without clipping it is
-// not used. Update allocates nothing.
+// Steps count from 0. Norm is what GradientNorm returned; without clipping, or
+// with a gate, it is not used. Update allocates nothing.
 func (o *Optimizer) Update(number int, rate, norm float64) error {
-	if number < 0 {
-		return fmt.Errorf("optimizer: step %d is before the first, which is 0", number)
-	}
-	if err := NonNegative("the learning rate", rate); err != nil {
-		return err
-	}
-	now, numbers := step{number, rate, clipFactor(o.clip, norm)}, o.onHost.Float64s()
-	for i, scalar := range o.scalars {
-		numbers[i] = scalar(now)
-	}
-	if err := o.device.Write(o.onDevice, 0, o.onHost); err != nil {
+	if err := o.send(step{number, rate, clipFactor(o.clip, norm)}); err != nil {
 		return err
 	}
 	return o.update.Run()
+}
+
+// Prepare is Update for an optimizer with a gate, but leaves it to the caller to run [Optimizer.Program].
+func (o *Optimizer) Prepare(number int, rate float64) error { return o.send(step{number, rate, 1}) }
+
+// Program is the update, for a caller to chain with others.
+func (o *Optimizer) Program() autograd.Program { return o.update }
+
+// send writes a step's scalars to the device.
+func (o *Optimizer) send(now step) error {
+	if now.number < 0 {
+		return fmt.Errorf("optimizer: step %d is before the first, which is 0", now.number)
+	}
+	if err := NonNegative("the learning rate", now.rate); err != nil {
+		return err
+	}
+	numbers := o.onHost.Float64s()
+	for i, scalar := range o.scalars {
+		numbers[i] = scalar(now)
+	}
+	return o.device.Write(o.onDevice, 0, o.onHost)
 }
