@@ -58,6 +58,25 @@ type Program interface {
 	Run() error
 }
 
+// Queue is a Device that works while the host goes on. Write and Run return once
+// their work is queued, and Read waits for all of it.
+type Queue interface {
+	Device
+	// Chain joins programs of this device into one that runs them in turn, for
+	// the cost of starting one.
+	Chain(programs ...Program) Program
+	// NewSnapshot prepares to read a short variable without draining the queue.
+	NewSnapshot(v *Variable) (Snapshot, error)
+}
+
+// Snapshot is a copy of a variable on its way to the host. Its methods allocate nothing.
+type Snapshot interface {
+	// Take queues a copy of the variable, as the work queued so far leaves it.
+	Take() error
+	// Read waits for that copy and for nothing later, and fills dst from its start.
+	Read(dst *tensor.Dense) error
+}
+
 // Assignment stores a value in a variable.
 type Assignment struct {
 	// Target is a Float variable's value, or a slice, reshape or transpose of

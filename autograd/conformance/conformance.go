@@ -9,6 +9,8 @@ import (
 	"runtime/debug"
 	"testing"
 
+	"gorgonia.org/tensor"
+
 	"thalweg/autograd"
 )
 
@@ -23,6 +25,36 @@ func Run(t *testing.T, open func() autograd.Device) {
 func Agree(t *testing.T, first, second func() autograd.Device) {
 	each(t, func(s scenario) error { return s.agrees(first, second) })
 }
+
+// Programs lists what [Run] compiles on a device of a precision, so that a back
+// end with a slow compiler can prepare them all at once.
+func Programs(precision autograd.Precision) (programs [][]autograd.Assignment) {
+	open := func() autograd.Device { return idle{precision, &programs} }
+	for _, section := range sections() {
+		for _, s := range section.scenarios {
+			_ = s.perform(open, func(*trial, *program, contents) error { return nil }) // Run reports what goes wrong.
+		}
+	}
+	return programs
+}
+
+// idle is a device that only notes its programs.
+type idle struct {
+	precision autograd.Precision
+	programs  *[][]autograd.Assignment
+}
+
+func (d idle) Compile(assignments ...autograd.Assignment) (autograd.Program, error) {
+	*d.programs = append(*d.programs, assignments)
+	return d, nil
+}
+
+func (d idle) Precision() autograd.Precision                    { return d.precision }
+func (idle) Name() string                                       { return "idle" }
+func (idle) Write(*autograd.Variable, int, *tensor.Dense) error { return nil }
+func (idle) Read(*autograd.Variable, int, *tensor.Dense) error  { return nil }
+func (idle) Run() error                                         { return nil }
+func (idle) Close() error                                       { return nil }
 
 // scenario is one subtest. Its name seeds its numbers.
 type scenario struct {
