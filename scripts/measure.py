@@ -19,10 +19,10 @@ class MeasureError(Exception):
 
 
 def measure(command: Sequence[object], env: Mapping[str, str], first_output: Path | None = None) -> Figures:
-    """The numbers in the command's JSON object, with two more.
+    """The numbers in the command's JSON object, with three more.
 
-    `peak_mb` is the peak resident memory. `launch_seconds` runs from the launch until the file
-    `first_output`, or else standard output, is no longer empty.
+    `peak_mb` is the peak resident memory. `wall_seconds` runs from the launch to the exit, and
+    `launch_seconds` until the file `first_output`, or else standard output, is no longer empty.
     """
     words = [str(word) for word in command]
     with tempfile.NamedTemporaryFile() as stdout, tempfile.TemporaryFile() as stderr:
@@ -38,6 +38,7 @@ def measure(command: Sequence[object], env: Mapping[str, str], first_output: Pat
                     break
                 # Wake often only while the time is short, so as not to disturb a long measurement.
                 time.sleep(max(0.002, (time.perf_counter() - began) / 200))
+            wall_seconds = time.perf_counter() - began
             process.returncode = os.waitstatus_to_exitcode(status)
         if process.returncode or launch_seconds is None:
             stderr.seek(0)
@@ -49,7 +50,7 @@ def measure(command: Sequence[object], env: Mapping[str, str], first_output: Pat
             raise MeasureError(f"{shlex.join(words)} printed no JSON: {error}") from error
     peak_bytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
     numbers = {key: float(value) for key, value in printed.items() if isinstance(value, int | float)}
-    return {**numbers, "peak_mb": peak_bytes / 1e6, "launch_seconds": launch_seconds}
+    return {**numbers, "peak_mb": peak_bytes / 1e6, "launch_seconds": launch_seconds, "wall_seconds": wall_seconds}
 
 
 def processor() -> dict[str, str]:
