@@ -9,10 +9,11 @@ import (
 	"thalweg/internal/usage"
 	"thalweg/train/console"
 	"thalweg/train/report"
+	"thalweg/train/sweep"
 )
 
 type reportCommand struct {
-	Paths []string `arg:"" name:"path" help:"Runs, or folders that hold runs, such as runs/ or a sweep's."`
+	Paths []string `arg:"" name:"path" help:"A sweep; or runs, or folders that hold runs, such as runs/ or a sweep's trials/."`
 	Out   string   `default:"report.html" placeholder:"FILE" help:"The page to write; report.html by default."`
 }
 
@@ -21,7 +22,7 @@ func (*reportCommand) Help() string {
 }
 
 func (c *reportCommand) Run(e *environment) error {
-	page, err := report.Runs(e.ctx, c.Paths, console.New(e.stderr).Logger())
+	page, err := c.page(e)
 	if err != nil {
 		return err
 	}
@@ -29,6 +30,17 @@ func (c *reportCommand) Run(e *environment) error {
 		return err
 	}
 	return e.print(map[string]any{"out": c.Out}, "Wrote %s.", c.Out)
+}
+
+func (c *reportCommand) page(e *environment) ([]byte, error) {
+	if len(c.Paths) > 1 || !sweep.IsFolder(c.Paths[0]) {
+		return report.Runs(e.ctx, c.Paths, console.New(e.stderr).Logger())
+	}
+	results, err := sweep.Open(c.Paths[0])
+	if err != nil {
+		return nil, err
+	}
+	return results.HTML()
 }
 
 // writePage replaces no file but a page, so that a slip of the hand costs no data.

@@ -3,6 +3,7 @@ package sweep
 import (
 	"bytes"
 	"fmt"
+	"maps"
 	"math"
 	"reflect"
 	"regexp"
@@ -194,6 +195,10 @@ func set(tree table, path []string, value any) {
 	last := len(path) - 1
 	if path[last] = strings.ReplaceAll(path[last], "_", "-"); last == 0 && path[0] == "seed" {
 		path[0], value = "seeds", []any{value}
+	}
+	// Another method drops the keys that only the old one had.
+	if method, ok := value.(string); ok && last == 0 && path[0] == "method" {
+		maps.DeleteFunc(tree, func(key string, _ any) bool { return takenBy[key] != nil && !slices.Contains(takenBy[key], method) })
 	}
 	own := slices.ContainsFunc(reflect.VisibleFields(reflect.TypeFor[Spec]()), func(f reflect.StructField) bool { return tagOf(f) == path[0] })
 	if last == 0 && !own && path[0] != baseKey && path[0] != spaceKey && path[0] != listKey {

@@ -3,7 +3,6 @@ package sweep
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"os"
 	"runtime"
 	"slices"
@@ -30,10 +29,11 @@ func (f *folder) runLocally(ctx context.Context, o Options, c *console.Console) 
 	if err := f.forgetFailures(); err != nil || f.current() == len(f.sizes) {
 		return err
 	}
-	workers, err := f.hire(o)
+	gpus, err := f.countGPUs()
 	if err != nil {
 		return err
 	}
+	workers := f.hire(o, gpuNames(gpus))
 	defer func() {
 		for _, w := range workers {
 			if p, ok := w.(*process); ok {
@@ -78,11 +78,7 @@ func runRound(ctx context.Context, tasks []task, workers []worker, d *display) e
 }
 
 // hire returns a worker for each GPU, or else for each core. No process starts before it has a task.
-func (f *folder) hire(o Options) ([]worker, error) {
-	gpus, err := f.gpus()
-	if err != nil {
-		return nil, err
-	}
+func (f *folder) hire(o Options, gpus []string) []worker {
 	count := runtime.GOMAXPROCS(0)
 	if threads := f.Base.Float("threads"); threads > 0 {
 		count = max(count/int(threads), 1)
@@ -102,28 +98,32 @@ func (f *folder) hire(o Options) ([]worker, error) {
 			workers[i] = f
 		}
 	}
-	return workers, nil
+	return workers
 }
 
 const visibleGPUs = "CUDA_VISIBLE_DEVICES"
 
-// gpus names the cards that the trials may use, unless the spec has chosen a device.
-func (f *folder) gpus() (ids []string, err error) {
+// countGPUs counts the cards that the trials may use, unless the spec has chosen a device.
+func (f *folder) countGPUs() (n int, err error) {
 	if device := cmp.Or(f.Base.Text("device"), "auto"); device != "auto" && device != "cuda" || slices.Contains(f.varied(), "device") {
-		return nil, nil
+		return 0, nil
 	}
 	devices, err := train.Devices()
 	for _, d := range devices {
 		if d.Available && strings.HasPrefix(d.Device, "cuda") {
-			ids = append(ids, strconv.Itoa(len(ids)))
+			n++
 		}
 	}
-	// Where only some cards are visible, the first of them need not be card 0.
+	return n, err
+}
+
+// gpuNames names n cards to the driver. Where only some are visible, the first need not be card 0.
+func gpuNames(n int) (names []string) {
+	for i := range n {
+		names = append(names, strconv.Itoa(i))
+	}
 	if visible := os.Getenv(visibleGPUs); visible != "" {
-		copy(ids, strings.Split(visible, ","))
+		copy(names, strings.Split(visible, ","))
 	}
-	if err != nil {
-		return nil, fmt.Errorf("looking for GPUs: %w", err)
-	}
-	return ids, nil
+	return names
 }

@@ -2,7 +2,6 @@ package sweep
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"strings"
 
@@ -96,6 +95,12 @@ func (s Spec) budget() (amount int, unit string) {
 	return 0, ""
 }
 
+// Check says what is wrong with the spec itself. [Run] also checks each trial's settings and data.
+func (s Spec) Check() error {
+	_, err := newPlan(s)
+	return err
+}
+
 // plan is a spec that has been checked, in the terms of package search.
 type plan struct {
 	Spec
@@ -129,29 +134,25 @@ func newPlan(given Spec) (*plan, error) {
 	return p, nil
 }
 
+// takenBy lists the methods that have a key.
+var takenBy = map[string][]string{
+	"trials": {Random, Halving, Bayes}, "search-seed": {Random, Halving, Hyperband, Bayes},
+	"factor": {Halving, Hyperband}, "min-budget": {Halving, Hyperband}, "parallel": {Bayes},
+}
+
 // knownMetrics serve to catch a slip. Others are looked for in the first result.
-var knownMetrics = []string{"loss", "val_loss", "val_bpb", "val_accuracy", "grad_norm", "sharpness", "items_per_s"}
+var knownMetrics = []string{"loss", "val_loss", "val_bpb", "val_accuracy", "train_loss", "train_accuracy", "grad_norm", "sharpness", "items_per_s"}
 
 func (s Spec) check() error {
 	if methods := []string{Grid, Random, Halving, Hyperband, Bayes}; !slices.Contains(methods, s.methodName()) {
 		return usage.Errorf("method %q is not one of %s%s", s.Method, strings.Join(methods, ", "), console.Suggestion(s.Method, methods))
 	}
-	for _, key := range []struct {
-		name    string
-		value   int
-		methods []string
-	}{
-		{"trials", s.Trials, []string{Random, Halving, Bayes}},
-		{"search-seed", s.SearchSeed, []string{Random, Halving, Hyperband, Bayes}},
-		{"factor", s.Factor, []string{Halving, Hyperband}},
-		{"min-budget", s.MinBudget, []string{Halving, Hyperband}},
-		{"parallel", s.Parallel, []string{Bayes}},
-	} {
-		// A spec that changes method may keep its count of trials.
-		if key.value != 0 && key.name != "trials" && !slices.Contains(key.methods, s.methodName()) {
-			return usage.Errorf("%s has no effect with method %q, only with %s: leave it out", key.name, s.methodName(), strings.Join(key.methods, ", "))
-		} else if key.value < 0 {
-			return usage.Errorf("%s is %d, and must be positive", key.name, key.value)
+	head := plain(s).(table)
+	for _, key := range sortedKeys(takenBy) {
+		if value, given := head[key].(int64); given && !slices.Contains(takenBy[key], s.methodName()) {
+			return usage.Errorf("%s has no effect with method %q, only with %s: leave it out", key, s.methodName(), strings.Join(takenBy[key], ", "))
+		} else if value < 0 {
+			return usage.Errorf("%s is %d, and must be positive", key, value)
 		}
 	}
 	switch suggestion := console.Suggestion(s.metric(), knownMetrics); {
@@ -213,109 +214,4 @@ func (s Spec) varied() (names []string) {
 		}
 	}
 	return names
-}
-
-// searchSpace hangs each part of For on the choices that have its value.
-func (s Spec) searchSpace() (search.Space, error) {
-	space := search.Space{}
-	maps.Copy(space, s.Space)
-	if len(s.List) > 0 {
-		var entries search.Dimension
-		for i, entry := range s.List {
-			entries.Values = append(entries.Values, search.Text(i))
-			for _, name := range sortedKeys(entry) {
-				if _, both := s.Space[name]; both {
-					return nil, usage.Errorf("%s is set by a [[trial]] and searched in [space]: leave it out of one", name)
-				}
-			}
-		}
-		space[entryKey] = entries
-	}
-	for _, value := range sortedKeys(s.For) {
-		used := false
-		for _, name := range sortedKeys(space) {
-			d := space[name]
-			for i, listed := range d.Values {
-				if name != entryKey && search.Text(listed) == value || name == entryKey && holds(s.List[i], value) {
-					if d.If == nil {
-						d.If = map[string]search.Space{}
-					}
-					d.If[search.Text(listed)], used = merged(d.If[search.Text(listed)], s.For[value]), true
-				}
-			}
-			space[name] = d
-		}
-		if !used && holds(s.Base, value) {
-			maps.Copy(space, s.For[value])
-		} else if !used {
-			return nil, usage.Errorf("[space.%s] applies to no trial, since no setting has the value %[1]q%s", value, console.Suggestion(value, s.words()))
-		}
-	}
-	if err := space.Validate(); err != nil {
-		return nil, usage.Errorf("[space] %w", err)
-	}
-	return space, nil
-}
-
-// words lists the values that a part of For may be named after.
-func (s Spec) words() (words []string) {
-	for _, values := range append([]Values{s.Base}, s.List...) {
-		for _, name := range sortedKeys(values) {
-			words = append(words, values.Text(name))
-		}
-	}
-	for _, name := range sortedKeys(s.Space) {
-		for _, value := range s.Space[name].Values {
-			words = append(words, search.Text(value))
-		}
-	}
-	return words
-}
-
-func holds(values Values, text string) bool {
-	return slices.ContainsFunc(sortedKeys(values), func(name string) bool { return values.Text(name) == text })
-}
-
-// valuesAt spells out a point of the search space.
-func (s Spec) valuesAt(point search.Point) Values {
-	var entry Values
-	for i := range s.List {
-		if point.Text(entryKey) == search.Text(i) {
-			entry = s.List[i]
-		}
-	}
-	values := merged(entry, point)
-	delete(values, entryKey)
-	return values
-}
-
-// settings are those of a trial's run. What the trial makes pointless in Base,
-// such as a beta that its optimizer lacks, is left out.
-func (s Spec) settings(values Values, seed int) (train.Settings, error) {
-	var layers [2]train.Settings
-	for i, layer := range []Values{s.Base, values} {
-		for _, name := range sortedKeys(layer) {
-			if name == nameKey {
-				continue
-			}
-			if err := layers[i].Set(name, layer.Text(name)); err != nil {
-				return train.Settings{}, err
-			}
-		}
-	}
-	settings := layers[0].Override(layers[1]).ForTuning()
-	if settings.Holdout != nil && *settings.Holdout == 0 {
-		return settings, usage.Errorf("holdout = 0 would choose on the test split: give a share above 0, or leave it out")
-	}
-	settings.Seed = &seed
-	return settings, nil
-}
-
-func sortedKeys[M ~map[string]V, V any](m M) []string { return slices.Sorted(maps.Keys(m)) }
-
-func merged[M ~map[string]V, V any](below, above M) M {
-	all := M{}
-	maps.Copy(all, below)
-	maps.Copy(all, above)
-	return all
 }
