@@ -136,7 +136,7 @@ func TestSplitFolders(t *testing.T) {
 	d := mustOpenExamples(t, pictures(files{
 		"train/10/a.png": grey(1), "train/9/a.png": grey(2), "val/10/a.png": grey(3), "test/9/a.png": grey(4),
 	}.write(t)))
-	if got := fmt.Sprint(d.Shape, d.Classes, d.Train.Labels(), d.Val.Labels(), d.Test.Labels(), bytesOf(d.Test, 0, 1)); got != "[2 2 1] [9 10] [1 0] [1] [0] [4 4 4 4]" {
+	if got := fmt.Sprintf("%v %v %v %v %v %v", d.Shape, d.Classes, d.Train.Labels(), d.Val.Labels(), d.Test.Labels(), bytesOf(d.Test, 0, 1)); got != "[2 2 1] [9 10] [1 0] [1] [0] [4 4 4 4]" {
 		t.Error(got)
 	}
 }
