@@ -55,7 +55,7 @@ const tinyModel = "--layers 1 --width 16 --heads 2 --context 16 --vocab 400 --ba
 
 // tiny is the command line of a very small run into dir.
 func tiny(dir, more string) []string {
-	return append(strings.Fields("--data demo --eval-every 0 "+tinyModel+" "+more), "--out", dir)
+	return append(strings.Fields("--data demo --eval-every 0 --sharpness-every 0 "+tinyModel+" "+more), "--out", dir)
 }
 
 // command runs a command line that must end with the given status.
@@ -146,7 +146,7 @@ func TestMistakesExitWith2AndSayWhatToDo(t *testing.T) {
 		"--lr -1": "--lr is -1", "--lr=fast": "not a number", "--steps 1.5": "whole number", "--device cuda": "no CUDA back end",
 		"--dtype f16": "f16", "--config none.toml": "none.toml", "--data none.txt": "none.txt", "--offline": "--data demo",
 		"resume none": "not a run", "resume none --lr 1": "--lr", "eval none": "--data", "sample none --top-p 2": "top-p", "export none out": "not a run",
-		"bench --heads 5": "heads", "bench --steps 0": "--steps",
+		"bench --heads 5": "heads", "bench --steps 0": "--steps", "bench --job hpv": "hvp", "bench --job hvp --dtype bf16": "too coarse",
 	} {
 		stdout, stderr := command(t, exitUsage, strings.Fields(line)...)
 		if contains(t, stderr, words); stdout != "" {
@@ -174,7 +174,7 @@ func TestHelpShowsExamplesCommandsAndEveryFlag(t *testing.T) {
 	for _, flag := range train.Flags() {
 		contains(t, stdout, "--"+flag.Name)
 	}
-	for _, name := range strings.Fields("run resume eval sample export data bench") {
+	for _, name := range strings.Fields("run resume eval sample export probe report lab data bench") {
 		stdout, _ := command(t, 0, name, "--help")
 		contains(t, stdout, "Examples:")
 	}
@@ -196,6 +196,11 @@ func TestDataBenchAndDevices(t *testing.T) {
 	bench := commandJSON(t, "items_per_s flops_per_s peak_flops_per_s profile", strings.Fields("bench --steps 2 --profile "+tinyModel)...)
 	if bench["steps"] != 2.0 || bench["peak_flops_per_s"] == 0.0 {
 		t.Errorf("got %v", bench)
+	}
+	for _, line := range []string{"--job hvp " + tinyModel, "--job hvp --model cifar-cnn --batch 2", "--model tanh-net", "--model mlp", "--model logreg"} {
+		if got := commandJSON(t, "unit", strings.Fields("bench --steps 1 "+line)...); !(got["items_per_s"].(float64) > 0) {
+			t.Errorf("%s: %v", line, got)
+		}
 	}
 }
 

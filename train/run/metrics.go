@@ -35,6 +35,10 @@ func (f Float) MarshalJSON() ([]byte, error) { return appendFloat(nil, float64(f
 
 // UnmarshalJSON implements json.Unmarshaler.
 func (f *Float) UnmarshalJSON(text []byte) error {
+	if v, err := strconv.ParseFloat(string(text), 64); err == nil { // the usual case, and far quicker
+		*f = Float(v)
+		return nil
+	}
 	*f = Float(math.NaN())
 	return json.Unmarshal(text, (*float64)(f)) // null leaves it alone
 }

@@ -6,9 +6,11 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"path/filepath"
 	"reflect"
 	"strings"
 	"syscall"
+	"time"
 
 	"github.com/gofrs/flock"
 
@@ -35,7 +37,11 @@ var errNotBegun = errors.New("a run can be written only between Begin and Close"
 // covers all of it). Anything else is refused and left as it is. Warnings go to
 // log. The caller closes the result.
 func Start(dir string, config any, log *slog.Logger, mayDiffer ...string) (*Writer, error) {
-	return start(osDisk{}, dir, config, log, mayDiffer)
+	var d disk = osDisk{}
+	if _, err := os.Stat(filepath.Join(dir, ConfigFile)); errors.Is(err, os.ErrNotExist) {
+		d = newYoungDisk(d, dir, time.Now().Add(youth))
+	}
+	return start(d, dir, config, log, mayDiffer)
 }
 
 func start(d disk, dir string, config any, log *slog.Logger, mayDiffer []string) (*Writer, error) {
