@@ -59,7 +59,7 @@ type ProfileEntry struct {
 // few seconds. It reads no data and writes no run.
 func Bench(ctx context.Context, s Settings, o BenchOptions) (b Benchmark, err error) {
 	o.Job = cmp.Or(o.Job, "step")
-	if err := checkChoice("job", o.Job, []string{"step"}); err != nil {
+	if err := checkChoice("job", o.Job, []string{"step", "hvp"}); err != nil {
 		return b, err
 	}
 	p, err := presetOf(&s)
@@ -77,6 +77,16 @@ func Bench(ctx context.Context, s Settings, o BenchOptions) (b Benchmark, err er
 		return b, err
 	}
 	compile := work.compileStep
+	if o.Job == "hvp" {
+		if autograd.Precision(valueOr(s.Dtype, "")).Narrows() {
+			return b, usage.Errorf("--dtype %s is too coarse for curvature: give f32 or f64", *s.Dtype)
+		}
+		if valueOr(s.MicroBatch, *s.Batch) < *s.Batch {
+			return b, usage.Errorf("--micro-batch has no effect with --job hvp: leave it out")
+		}
+		compile, p.dtype, work.micro = work.compileProduct, cmp.Or(p.dtype, "f32"), *s.Batch
+		work.flopsPerItem *= 2 // Each product of the backward and the forward pass has two tangents.
+	}
 	s.MicroBatch = new(min(valueOr(s.MicroBatch, work.micro), *s.Batch))
 	opened, err := s.openDevice(p.dtype, console.New(nil))
 	if err != nil {

@@ -1,6 +1,7 @@
 package train
 
 import (
+	"cmp"
 	"context"
 	"math/rand/v2"
 
@@ -89,4 +90,28 @@ func (w workload) compileStep(ctx context.Context, n *Network, s *Settings) (fun
 		}
 		return learner.Update(index, *s.LR/100) // So low that no model leaves the usual range of numbers.
 	}, err
+}
+
+// compileProduct leaves to the first call what all products at the same weights share.
+func (w workload) compileProduct(ctx context.Context, n *Network, s *Settings) (func(index int) error, error) {
+	p, err := newProber(n, s, *s.Batch, func(inputs []*tensor.Dense) error { return w.fill(0, 0, inputs) })
+	if err != nil {
+		return nil, err
+	}
+	prepare, multiply, in, out := p.Product()
+	result := newNumbers("result", 1)
+	return func(index int) error {
+		if index == 0 {
+			// The gradient serves as the vector.
+			copyGradient, err := n.Device.Compile(in.Value().Assign(out.Value()))
+			if err != nil {
+				return err
+			}
+			if err := cmp.Or(prepare.Run(), copyGradient.Run()); err != nil {
+				return err
+			}
+		}
+		// A read waits for a device that works ahead.
+		return cmp.Or(context.Cause(ctx), multiply.Run(), n.Device.Read(out, 0, result.tensor))
+	}, nil
 }

@@ -58,8 +58,8 @@ func table(t testing.TB) string {
 	return dir
 }
 
-// small is a short run on the given data into a new folder, with more flags on top.
-func small(t testing.TB, data, pairs string) train.Settings {
+// short is a run of a few steps on the given data into a new folder, with more flags on top.
+func short(t testing.TB, data, pairs string) train.Settings {
 	t.Helper()
 	s := flags(t, "steps=6 threads=1 sharpness-every=0")
 	s.Data, s.Out = &data, new(filepath.Join(t.TempDir(), "run"))
@@ -79,20 +79,10 @@ func storedTensors(t *testing.T, dir string) map[string]*tensor.Dense {
 	return all
 }
 
-func evaluate(t *testing.T, dir, data string) train.Evaluation {
-	t.Helper()
-	model, err := train.Load(dir, flags(t, "threads=1"), nil)
-	check(t, err)
-	defer model.Close()
-	result, err := model.Evaluate(t.Context(), data)
-	check(t, err)
-	return result
-}
-
 func TestEveryModelLearnsItsDemoWithEveryOptimizersDefaults(t *testing.T) {
 	for model, share := range map[string]float64{"tanh-net": 0.3, "mlp width=16": 0.8, "logreg": 0.95} {
 		for _, opt := range optimizerNames {
-			s := small(t, "demo", "steps=100 log-every=100 model="+model+" opt="+opt)
+			s := short(t, "demo", "steps=100 log-every=100 model="+model+" opt="+opt)
 			summary, err := train.Run(t.Context(), s, train.Options{Brief: true})
 			check(t, err)
 			last, validated := summary.Metrics["val_loss"]
@@ -121,7 +111,7 @@ func TestFlagsOfOtherModelsAreRefused(t *testing.T) {
 		"model=tinystories-1m standardize=true": "--standardize", "model=tanh-net min-lr=0": "--schedule constant", "model=logreg batch=1M": "does not fit",
 		"model=logreg sharpness-every=0 sharpness-batch=2": "--sharpness-every 0", "model=logreg sharpness-every=5 sharpness-batch=1M": "--sharpness-batch",
 	} {
-		_, err := train.Run(t.Context(), small(t, "demo", pairs), train.Options{})
+		_, err := train.Run(t.Context(), short(t, "demo", pairs), train.Options{})
 		refused(t, err, words)
 	}
 }
@@ -129,7 +119,7 @@ func TestFlagsOfOtherModelsAreRefused(t *testing.T) {
 func TestAHoldoutKeepsTheTestSplitFromValidating(t *testing.T) {
 	data := table(t)
 	const pairs = "model=logreg target=big standardize=true steps=200 lr=0.1"
-	plain, tuned := small(t, data, pairs), small(t, data, pairs).ForTuning()
+	plain, tuned := short(t, data, pairs), short(t, data, pairs).ForTuning()
 	validated, tested := mustRun(t, plain).Metrics, mustRun(t, tuned).Metrics
 	if _, ok := validated["test_loss"]; ok || validated["val_accuracy"] < 0.9 || tested["val_loss"] == tested["test_loss"] {
 		t.Errorf("got %v, and with a holdout %v", validated, tested)
@@ -139,7 +129,7 @@ func TestAHoldoutKeepsTheTestSplitFromValidating(t *testing.T) {
 			t.Errorf("the test file evaluates to %+v, and the run says %v", got, want)
 		}
 	}
-	if all := mustRun(t, small(t, filepath.Join(data, "train.csv"), pairs)).Metrics; all["train_accuracy"] < 0.9 || all["val_loss"] != 0 {
+	if all := mustRun(t, short(t, filepath.Join(data, "train.csv"), pairs)).Metrics; all["train_accuracy"] < 0.9 || all["val_loss"] != 0 {
 		t.Errorf("with nothing held out: %v", all)
 	}
 	if text := (train.Settings{}).ForTuning(); text.Holdout != nil {
@@ -152,7 +142,7 @@ func TestBatchNormStatisticsMoveOnceAStep(t *testing.T) {
 	data := pictures(t)
 	var means [][]float64
 	for _, steps := range []int{1, 3} {
-		s := small(t, data, fmt.Sprint("model=cifar-cnn opt=sgd lr=0 eval-every=1 dtype=f64 steps=", steps))
+		s := short(t, data, fmt.Sprint("model=cifar-cnn opt=sgd lr=0 eval-every=1 dtype=f64 steps=", steps))
 		mustRun(t, s)
 		means = append(means, reference.Values[float64](t, storedTensors(t, *s.Out)["bn2.running_mean"]))
 	}
@@ -165,7 +155,7 @@ func TestBatchNormStatisticsMoveOnceAStep(t *testing.T) {
 }
 
 func TestBatchNormIsNotSplitUnasked(t *testing.T) {
-	s := resolved(t, small(t, pictures(t), "model=cifar-cnn batch=4"))
+	s := resolved(t, short(t, pictures(t), "model=cifar-cnn batch=4"))
 	if larger := resolved(t, s.Override(flags(t, "batch=8"))); *s.MicroBatch != 4 || *larger.MicroBatch != 8 {
 		t.Errorf("batches of 4 and 8 have micro-batches of %d and %d", *s.MicroBatch, *larger.MicroBatch)
 	}
@@ -173,9 +163,9 @@ func TestBatchNormIsNotSplitUnasked(t *testing.T) {
 
 func TestInitTakesStatisticsSizesAndEncoding(t *testing.T) {
 	images := pictures(t)
-	cnn := small(t, images, "model=cifar-cnn batch=10 steps=25")
+	cnn := short(t, images, "model=cifar-cnn batch=10 steps=25")
 	trained := mustRun(t, cnn).Metrics
-	again := small(t, images, "model=cifar-cnn steps=0 init="+*cnn.Out)
+	again := short(t, images, "model=cifar-cnn steps=0 init="+*cnn.Out)
 	if got := mustRun(t, again).Metrics["val_loss"]; got != trained["val_loss"] || trained["val_accuracy"] != 1 {
 		t.Errorf("from --init the validation loss is %v, after %v", got, trained)
 	}
@@ -187,14 +177,14 @@ func TestInitTakesStatisticsSizesAndEncoding(t *testing.T) {
 	}
 
 	data := table(t)
-	mlp := small(t, data, "model=mlp layers=1 width=5 target=big standardize=true")
+	mlp := short(t, data, "model=mlp layers=1 width=5 target=big standardize=true")
 	want := mustRun(t, mlp).Metrics["val_loss"]
 	check(t, os.Rename(filepath.Join(data, "test.csv"), filepath.Join(data, "other.csv")))
-	if got := mustRun(t, small(t, filepath.Join(data, "other.csv"), "model=mlp steps=0 init="+*mlp.Out)).Metrics["train_loss"]; got != want {
+	if got := mustRun(t, short(t, filepath.Join(data, "other.csv"), "model=mlp steps=0 init="+*mlp.Out)).Metrics["train_loss"]; got != want {
 		t.Errorf("on the old validation rows the loss is %v, and was %v", got, want)
 	}
 	for pairs, words := range map[string]string{"model=mlp width=6": "width=5", "model=logreg": "model=mlp"} {
-		_, err := train.Run(t.Context(), small(t, data, pairs+" init="+*mlp.Out), train.Options{})
+		_, err := train.Run(t.Context(), short(t, data, pairs+" init="+*mlp.Out), train.Options{})
 		refused(t, err, words)
 	}
 }

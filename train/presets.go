@@ -93,8 +93,8 @@ var presets = []preset{
 		name: "mlp", open: openLabelled, reopen: reopenLabelled, flags: slices.Concat(tableFlags, []string{"layers", "width", "augment"}),
 		data: "mnist", dtype: "f32", batch: 128, demoSteps: 1000, probe: probeEffort{batch: 256, products: 10, overhead: 200},
 		tuning: tuning{beta2: 0.999, decay: 0.05, warmup: 0.05, rates: rates{
-			"sgd": 0.2, "momentum": 0.05, "nesterov": 0.05, "adagrad": 2e-2, "rmsprop": 1e-3,
-			"adam": 2e-3, "amsgrad": 2e-3, "adamw": 2e-3, "lars": 1, "muon": 3e-3,
+			"sgd": 0.3, "momentum": 0.05, "nesterov": 0.05, "adagrad": 3e-2, "rmsprop": 2e-3,
+			"adam": 3e-3, "amsgrad": 3e-3, "adamw": 3e-3, "lars": 3, "muon": 3e-3,
 		}},
 		labelled: &labelledModel{
 			takes: data.Table, task: data.Classify, shape: []int{28, 28, 1}, classes: 10, epochs: 10, fewestSteps: 500,
@@ -109,8 +109,8 @@ var presets = []preset{
 		name: "logreg", open: openLabelled, reopen: reopenLabelled, flags: slices.Concat(tableFlags, []string{"augment"}),
 		data: "a9a", dtype: "f32", batch: 128, demoSteps: 500, probe: probeEffort{batch: 1024, products: 10, overhead: 500},
 		tuning: tuning{beta2: 0.999, decay: 0.01, warmup: 0.05, rates: rates{
-			"sgd": 0.2, "momentum": 0.03, "nesterov": 0.03, "adagrad": 0.1, "rmsprop": 5e-3,
-			"adam": 1e-2, "amsgrad": 1e-2, "adamw": 1e-2, "lars": 1, "muon": 1e-2,
+			"sgd": 0.3, "momentum": 0.05, "nesterov": 0.05, "adagrad": 0.1, "rmsprop": 5e-3,
+			"adam": 1e-2, "amsgrad": 1e-2, "adamw": 1e-2, "lars": 3, "muon": 1e-2,
 		}},
 		labelled: &labelledModel{
 			takes: data.Table, task: data.Classify, shape: []int{123}, classes: 2, epochs: 10, fewestSteps: 500,

@@ -17,14 +17,14 @@ func TestTheProbeChangesNothingAndResumesExactly(t *testing.T) {
 	for name, settings := range map[string]func(more string) train.Settings{
 		"transformer": func(more string) train.Settings { return tiny(t, "dropout=0.2 "+more) },
 		"cifar-cnn": func(more string) train.Settings {
-			return small(t, images, "model=cifar-cnn opt=momentum augment=true batch=4 "+more)
+			return short(t, images, "model=cifar-cnn opt=momentum augment=true batch=4 "+more)
 		},
-		"tanh-net": func(more string) train.Settings { return small(t, "demo", "model=tanh-net "+more) },
+		"tanh-net": func(more string) train.Settings { return short(t, "demo", "model=tanh-net "+more) },
 		"mlp": func(more string) train.Settings {
-			return small(t, images, "model=mlp width=8 opt=amsgrad batch=7 micro-batch=3 "+more)
+			return short(t, images, "model=mlp width=8 opt=amsgrad batch=7 micro-batch=3 "+more)
 		},
 		"logreg": func(more string) train.Settings {
-			return small(t, rowsFile, "model=logreg opt=rmsprop target=big standardize=true "+more)
+			return short(t, rowsFile, "model=logreg opt=rmsprop target=big standardize=true "+more)
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -47,7 +47,7 @@ func TestTheProbeChangesNothingAndResumesExactly(t *testing.T) {
 
 func TestARunStoppedJustAfterAProbeRepeatsIt(t *testing.T) {
 	const pairs = "model=mlp width=8 sharpness-every=2"
-	whole, parts := small(t, "demo", pairs), small(t, "demo", pairs)
+	whole, parts := short(t, "demo", pairs), short(t, "demo", pairs)
 	mustRun(t, whole)
 	session, err := train.Start(t.Context(), parts, train.Options{})
 	check(t, err)
@@ -68,7 +68,7 @@ func TestARunStoppedJustAfterAProbeRepeatsIt(t *testing.T) {
 
 func TestEachOptimizerLogsItsOwnLimit(t *testing.T) {
 	for opt, want := range map[string]float64{"sgd": 20, "momentum": 38, "adagrad": 20, "adam": 380, "muon": 0, "lars": 0} {
-		s := small(t, "demo", "model=tanh-net lr=0.1 steps=1 sharpness-every=1 opt="+opt)
+		s := short(t, "demo", "model=tanh-net lr=0.1 steps=1 sharpness-every=1 opt="+opt)
 		last := mustRun(t, s).Metrics
 		reference.Close(t, opt, last["stability_limit"], want, 1e-12)
 		_, atFirst := rows(t, *s.Out)[0].Metrics["preconditioned_sharpness"]
@@ -97,12 +97,12 @@ func TestProbeMatchesTheDenseHessianOfTheTanhNetwork(t *testing.T) {
 	want := reference.JSON[struct {
 		Init struct {
 			Hessian struct {
-				Top []float64 `json:"top3"`
+				Top           []float64 `json:"top3"`
 				Bottom, Trace float64
 			}
 		}
 	}](t, "tanh_lab").Init.Hessian
-	s := small(t, "demo", "model=tanh-net steps=0")
+	s := short(t, "demo", "model=tanh-net steps=0")
 	mustRun(t, s)
 	found, err := train.Probe(t.Context(), *s.Out, flags(t, "threads=1"), train.ProbeOptions{})
 	check(t, err)

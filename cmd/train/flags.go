@@ -26,6 +26,7 @@ Examples:
 	train --model tanh-net --lr 1.5 --clip 0.5 --out runs/tanh
 	train probe runs/tanh
 	train report runs --out all.html
+	train solve --data a9a --l2 1e-4
 	train lab reddi --quick
 
 Exit status: 0 done, 1 failure, 2 bad flag or input, 3 diverged, 4 a claim of a lab failed,

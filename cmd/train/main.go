@@ -15,6 +15,7 @@ import (
 	"thalweg/labs/lab"
 	"thalweg/train"
 	"thalweg/train/console"
+	"thalweg/train/solve"
 )
 
 // The exit statuses. A signal gives 128 plus its number.
@@ -54,7 +55,7 @@ func conclude(err error, stderr io.Writer) int {
 		return 0
 	}
 	status := exitFailure
-	if _, ok := errors.AsType[*train.Divergence](err); ok {
+	if _, ok := errors.AsType[*train.Divergence](err); ok || errors.Is(err, solve.ErrDiverged) {
 		status = exitDiverged
 	} else if stop, ok := errors.AsType[interrupt](err); ok {
 		err, status = stop, stop.status()
