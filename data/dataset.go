@@ -49,6 +49,8 @@ type ExampleOptions struct {
 	// Tuning is for whatever chooses between runs. A test split then never
 	// validates; if nothing else is held out, a share of the training data does.
 	Tuning bool
+	// Holdout is that share, or 0 for a tenth and 5,000 examples at most.
+	Holdout float64
 	// SplitSeed chooses that share, and the demo's examples. It is not the training seed.
 	SplitSeed uint64
 

@@ -1,6 +1,7 @@
 package data
 
 import (
+	"math"
 	"path/filepath"
 	"slices"
 
@@ -38,14 +39,18 @@ func (o *opening) uses(kind Kind, roles []source.Role) (uses map[source.Role]Use
 	return uses, val, err
 }
 
-// share marks which of n training examples validate: a tenth, and 5,000 at most.
+// share marks which of n training examples validate.
 func (o *opening) share(n int) ([]bool, error) {
 	if n < 2 {
 		return nil, usage.Errorf("%s has too few examples to hold any out; give more, or --val PATH", o.Data)
 	}
 	held := make([]bool, n)
 	shuffle := order.Epochs{Items: int64(n), Seed: order.Mix(o.SplitSeed, 2)}
-	for i := range min(max(n/10, 1), 5000) {
+	count := min(n/10, 5000)
+	if o.Holdout > 0 {
+		count = int(math.Round(o.Holdout * float64(n)))
+	}
+	for i := range min(max(count, 1), n-1) {
 		example, _ := shuffle.At(int64(i))
 		held[example] = true
 	}

@@ -5,7 +5,8 @@
 //
 // [Run] takes [Settings], which are the command's flags, and trains into a run
 // folder; [Resume] continues one. [Load] opens a run to evaluate or sample it,
-// and [Export] converts it. [Options] put a Gorgonia [Graph] or an optimizer of
+// [Probe] measures its curvature, and [Export] converts it.
+// [Options] put a Gorgonia [Graph] or an optimizer of
 // one's own in the place of a named one.
 //
 // [Start] stops short of training and returns the [Session], to which hooks can

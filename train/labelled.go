@@ -63,7 +63,7 @@ func openLabelled(o *opening) (task, error) {
 	t.set, err = data.OpenExamples(o.ctx, data.ExampleOptions{
 		Data: *s.Data, Val: valueOr(s.Val, ""), Takes: m.takes, Task: m.task,
 		Target: valueOr(s.Target, ""), Standardize: valueOr(s.Standardize, false), Encoding: encoding,
-		Tuning: valueOr(s.Holdout, 0) > 0, Offline: valueOr(s.Offline, false), Log: o.log,
+		Tuning: valueOr(s.Holdout, 0) > 0, Holdout: valueOr(s.Holdout, 0), Offline: valueOr(s.Offline, false), Log: o.log,
 	})
 	if err != nil {
 		return nil, err

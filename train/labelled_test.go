@@ -132,6 +132,10 @@ func TestAHoldoutKeepsTheTestSplitFromValidating(t *testing.T) {
 	if all := mustRun(t, short(t, filepath.Join(data, "train.csv"), pairs)).Metrics; all["train_accuracy"] < 0.9 || all["val_loss"] != 0 {
 		t.Errorf("with nothing held out: %v", all)
 	}
+	prepared, err := train.Prepare(t.Context(), short(t, data, pairs+" holdout=0.25"), nil)
+	if check(t, err); prepared.Examples != 150 {
+		t.Errorf("a quarter of 200 rows leaves %d", prepared.Examples)
+	}
 	if text := (train.Settings{}).ForTuning(); text.Holdout != nil {
 		t.Error("a language model was given a holdout")
 	}

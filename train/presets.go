@@ -16,7 +16,7 @@ type preset struct {
 	name string
 	// open reads the data, and settles what depends on it.
 	open func(*opening) (task, error)
-	// reopen finds the model of a saved run, and how to evaluate it.
+	// reopen finds the model of a saved run, and tells the Trained how to evaluate it.
 	reopen func(preset, *Trained, saved) (models.Model, error)
 	// flags are those that it takes, of the ones that only some models do.
 	flags []string
@@ -44,7 +44,7 @@ var (
 var presets = []preset{
 	{
 		name: "tinystories-10m", open: openText, reopen: reopenText, flags: textFlags, gpt: models.TinyStories10M(),
-		data: "tinystories", batch: 16, demoSteps: 160, probe: probeEffort{batch: 1, products: 5, overhead: 1},
+		data: "tinystories", batch: 16, demoSteps: 160, probe: probeEffort{batch: 1, products: 5, overhead: 3},
 		demoBatches: map[cpu.InstructionSet]int{cpu.AVX512F: 6, cpu.AVX2: 2, cpu.Portable: 1},
 		tuning: tuning{beta2: 0.95, decay: 0.1, clip: 1, warmup: 0.1, rates: rates{
 			"sgd": 0.3, "momentum": 0.1, "nesterov": 0.1, "adagrad": 2e-3, "rmsprop": 2e-4,
@@ -91,10 +91,10 @@ var presets = []preset{
 	},
 	{
 		name: "mlp", open: openLabelled, reopen: reopenLabelled, flags: slices.Concat(tableFlags, []string{"layers", "width", "augment"}),
-		data: "mnist", dtype: "f32", batch: 128, demoSteps: 1000, probe: probeEffort{batch: 256, products: 10, overhead: 200},
+		data: "mnist", dtype: "f32", batch: 128, demoSteps: 1000, probe: probeEffort{batch: 128, products: 8, overhead: 100},
 		tuning: tuning{beta2: 0.999, decay: 0.05, warmup: 0.05, rates: rates{
 			"sgd": 0.3, "momentum": 0.05, "nesterov": 0.05, "adagrad": 3e-2, "rmsprop": 2e-3,
-			"adam": 3e-3, "amsgrad": 3e-3, "adamw": 3e-3, "lars": 3, "muon": 3e-3,
+			"adam": 3e-3, "amsgrad": 3e-3, "adamw": 3e-3, "lars": 3, "muon": 6e-3,
 		}},
 		labelled: &labelledModel{
 			takes: data.Table, task: data.Classify, shape: []int{28, 28, 1}, classes: 10, epochs: 10, fewestSteps: 500,

@@ -25,8 +25,6 @@ type probeEffort struct {
 }
 
 const (
-	// productCost is how many examples are trained on in bf16 in the time of a float32 product on one.
-	productCost = 4
 	// trainedPerProbed is the ratio of time in training to time in periodic probes.
 	trainedPerProbed = 10
 	// usualProducts serves a model without an effort of its own.
@@ -35,7 +33,8 @@ const (
 
 // planProbe settles the probe's flags. The interval is counted in steps and never
 // timed, so that a run measures the same on every machine.
-func (s *Settings) planProbe(e probeEffort, f facts, parameters, steps int, preconditioned bool) error {
+func (s *Settings) planProbe(p preset, f facts, parameters, steps int, preconditioned bool) error {
+	e := p.probe
 	if e.batch == 0 && s.SharpnessMethod == nil && s.SharpnessBatch == nil {
 		fill(&s.SharpnessEvery, 0)
 	}
@@ -49,7 +48,9 @@ func (s *Settings) planProbe(e probeEffort, f facts, parameters, steps int, prec
 	}
 	// One product goes along the gradient, and the shared part costs about another.
 	products := 2 + cmp.Or(e.products, usualProducts)*(1+count(preconditioned))
-	cost := products * (productCost**s.SharpnessBatch + e.overhead)
+	// A product on one example takes as long as training on two, or on four in bf16.
+	perExample := 2 + 2*count(p.dtype == "")
+	cost := products * (perExample**s.SharpnessBatch + e.overhead)
 	every := ceilDiv(trainedPerProbed*cost, *s.Batch)
 	// Ten probes of a model this small take milliseconds, and a short run needs them to show a curve.
 	if parameters <= 1<<10 {
@@ -143,7 +144,9 @@ func (s *Session) probe(ctx context.Context, step *Step) error {
 	if s.prober == nil || step.Diverged || !step.Every(*s.Settings.SharpnessEvery) {
 		return nil
 	}
-	options := sharpness.Options{Method: sharpness.Method(*s.Settings.SharpnessMethod), Top: 1, Products: cmp.Or(s.preset.probe.products, usualProducts), Tolerance: 0.01}
+	options := sharpness.Options{
+		Method: sharpness.Method(*s.Settings.SharpnessMethod), Top: 1, Products: cmp.Or(s.preset.probe.products, usualProducts), Tolerance: 0.01,
+	}
 	if step.Last || step.Index == 0 {
 		// The first has no warm start and no preconditioner, and the last is the one that is quoted.
 		options.Products *= 2
