@@ -22,6 +22,8 @@ type Task string
 const (
 	Classify Task = "classify"
 	Regress  Task = "regress"
+	// Generate has no targets: every column of a CSV file gives features.
+	Generate Task = "generate"
 )
 
 // ExampleOptions say which images or table to open, and how to read them.
@@ -120,7 +122,7 @@ func openExamples(ctx context.Context, options ExampleOptions, evaluation bool) 
 	if e := o.Encoding; e != nil {
 		o.Takes, o.Task, o.Target, o.Standardize = e.Kind, e.Task(), "", false
 	}
-	if o.Takes != Images && o.Takes != Table || o.Task != Classify && o.Task != Regress {
+	if o.Takes != Images && o.Takes != Table || o.Task != Classify && o.Task != Regress && o.Task != Generate {
 		return nil, fmt.Errorf("the options must say what the model takes and what its task is, not %q and %q", o.Takes, o.Task)
 	}
 	if err = o.open(ctx); err == nil {
@@ -197,6 +199,10 @@ func (o *opening) accept(name string, kind Kind) error {
 	switch {
 	case kind == Text || kind == Graphs || kind != o.Takes && (o.Takes == Images || o.Encoding != nil):
 		return wrongKind(name, kind, o.Takes)
+	case o.Task == Generate && kind == Images:
+		return usage.Errorf("%s holds images, but this model generates the rows of a table; give a CSV file", name)
+	case o.Task == Generate && o.Target != "":
+		return usage.Errorf("this model generates whole rows, and has no target: leave --target out")
 	case kind == Images && o.Task == Regress:
 		return usage.Errorf("%s holds images in classes, but this model predicts a number; use --model cifar-cnn, mlp or logreg", name)
 	case kind == Images && (o.Target != "" || o.Raw != ""):

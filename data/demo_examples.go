@@ -41,6 +41,8 @@ func (o *opening) generate() error {
 		d.generateImages(o.SplitSeed)
 	case o.Task == Classify:
 		d.generateTable(o.SplitSeed)
+	case o.Task == Generate:
+		d.generateMixture(o.SplitSeed)
 	default:
 		err = o.loadTanh()
 	}

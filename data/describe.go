@@ -70,7 +70,11 @@ func (d *Dataset) Describe() string {
 		fmt.Fprintf(&out, "data: %s, images of %s\n", progress.Printable(d.Name), images.Shape(d.Shape))
 	} else {
 		unit = "row"
-		fmt.Fprintf(&out, "data: %s, a table of %s and the target %q\n", progress.Printable(d.Name), count(d.Features(), "feature"), d.Schema.Target())
+		fmt.Fprintf(&out, "data: %s, a table of %s", progress.Printable(d.Name), count(d.Features(), "feature"))
+		if d.Schema.HasTarget() {
+			fmt.Fprintf(&out, " and the target %q", d.Schema.Target())
+		}
+		out.WriteString("\n")
 	}
 	describeFiles(&out, d.Files)
 	for _, use := range []Use{ForTraining, ForValidation, ForTest} {

@@ -60,6 +60,9 @@ func (e *Encoding) check() error {
 
 // Task returns what the targets are for.
 func (e *Encoding) Task() Task {
+	if e.Schema != nil && e.Kind == Table && !e.Schema.HasTarget() {
+		return Generate
+	}
 	if len(e.Classes) == 0 {
 		return Regress
 	}

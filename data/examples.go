@@ -29,7 +29,12 @@ type Examples struct {
 }
 
 // Len returns the number of examples.
-func (e *Examples) Len() int { return max(len(e.labels), len(e.targets)) }
+func (e *Examples) Len() int {
+	if e.matrix != nil {
+		return e.matrix.Rows
+	}
+	return len(e.labels)
+}
 
 // Labels returns each example's index into the classes, or nil for regression.
 func (e *Examples) Labels() []int32 { return e.labels }

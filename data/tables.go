@@ -38,7 +38,7 @@ func (o *opening) readTables(ctx context.Context, files, val []source.File) erro
 		return err
 	}
 
-	options := table.Options{Target: o.Target, Standardize: o.Standardize}
+	options := table.Options{Target: o.Target, NoTarget: o.Task == Generate, Standardize: o.Standardize}
 	if o.set != nil {
 		options.Names, options.Standardize = o.set.columns, true
 	}

@@ -25,6 +25,9 @@ type Evaluation struct {
 	// These are for images and tables. Accuracy, from 0 to 1, is nil for regression.
 	Accuracy *run.Float `json:"accuracy,omitzero"`
 	Examples int        `json:"examples,omitzero"`
+
+	// Energy is for a GAN, which has no Loss: the energy distance between its rows and the Examples.
+	Energy *run.Float `json:"energy,omitzero"`
 }
 
 // inPasses works through total items, size at a time, and shows progress if that takes long.

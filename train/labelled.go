@@ -120,6 +120,7 @@ func labelledMicroBatch(shape []int) int {
 }
 
 func (t *labelledTask) facts() facts            { return t.known }
+func (t *labelledTask) dataset() *data.Dataset  { return t.set }
 func (t *labelledTask) handOver(*Network) error { return nil }
 func (t *labelledTask) Close() error            { return t.set.Close() }
 

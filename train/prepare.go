@@ -46,8 +46,8 @@ func Prepare(ctx context.Context, s Settings, log io.Writer) (Prepared, error) {
 	for _, parameter := range opened.facts().model.Parameters() {
 		prepared.Parameters += parameter.Shape.Size()
 	}
-	if labelled, ok := opened.(*labelledTask); ok {
-		prepared.Generated, prepared.Files = labelled.set.Generated, labelled.set.Files
+	if labelled, ok := opened.(interface{ dataset() *data.Dataset }); ok {
+		prepared.Generated, prepared.Files = labelled.dataset().Generated, labelled.dataset().Files
 	}
 	if text, ok := opened.(*textTask); ok {
 		c := text.corpus

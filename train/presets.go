@@ -119,6 +119,7 @@ var presets = []preset{
 			},
 		},
 	},
+	ganPreset,
 }
 
 // presetOf finds the model that s names, or the default one.

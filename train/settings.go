@@ -8,8 +8,8 @@ package train
 //
 // The tag "in" is the interval that a number must lie in.
 type Settings struct {
-	Model   *string  `toml:"model" group:"Model" arg:"NAME" help:"tinystories-10m (the default), tinystories-1m, cifar-cnn, tanh-net, mlp or logreg."`
-	Layers  *int     `toml:"layers" group:"Model" in:"[1,128]" help:"Transformer blocks, or the hidden layers of mlp."`
+	Model   *string  `toml:"model" group:"Model" arg:"NAME" help:"tinystories-10m (the default), tinystories-1m, cifar-cnn, tanh-net, mlp, logreg or gan."`
+	Layers  *int     `toml:"layers" group:"Model" in:"[1,128]" help:"Transformer blocks, or the hidden layers of mlp or gan."`
 	Width   *int     `toml:"width" group:"Model" in:"[1,65536]" help:"Width of the residual stream, or of a hidden layer."`
 	Heads   *int     `toml:"heads" group:"Model" in:"[1,65536]" help:"Attention heads; they must divide the width."`
 	Context *int     `toml:"context" group:"Model" in:"[1,1048576]" help:"Tokens in a sequence."`
@@ -34,6 +34,8 @@ type Settings struct {
 	Eps         *float64 `toml:"eps" group:"Optimizer" in:"[0,+Inf)" help:"Added to the update's denominator."`
 	WeightDecay *float64 `toml:"weight-decay" group:"Optimizer" in:"[0,+Inf)" help:"Weight decay, on matrices only."`
 	Clip        *float64 `toml:"clip" group:"Optimizer" in:"[0,+Inf)" help:"Largest global norm of the gradient; 0 for no clipping."`
+	Saddle      *string  `toml:"saddle" group:"Optimizer" arg:"NAME" help:"How a game is played: simultaneous, alternating, extragradient (the default) or optimistic."`
+	Average     *float64 `toml:"average" group:"Optimizer" in:"[0,1]" arg:"DECAY" help:"Keep a moving average of gan's generator, with this decay; 0 for the last iterate, 1 for the mean of all."`
 
 	Schedule *string `toml:"schedule" group:"Schedule" arg:"NAME" help:"constant, cosine (the default, except for tanh-net), linear, wsd, step or inverse-sqrt."`
 	Warmup   *int    `toml:"warmup" group:"Schedule" in:"[0,1e15]" arg:"N|N%" help:"Steps of warmup, or a share of the run such as 5%."`

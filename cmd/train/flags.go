@@ -38,7 +38,7 @@ type commands struct {
 	Run              runCommand    `cmd:"" default:"withargs" help:"Train a model. This is the default command, so its name can be left out."`
 	Resume           resumeCommand `cmd:"" help:"Continue a stopped run exactly."`
 	Eval             evalCommand   `cmd:"" help:"Measure a run's loss, and bits per byte or accuracy, on all of the given data."`
-	Sample           sampleCommand `cmd:"" help:"Write text with a run's model."`
+	Sample           sampleCommand `cmd:"" help:"Write text with a run's model, or rows with a gan."`
 	Export           exportCommand `cmd:"" help:"Write a folder that Hugging Face transformers loads as GPT-2."`
 	Probe            probeCommand  `cmd:"" help:"Find the eigenvalues of the Hessian at a run's saved weights."`
 	Report           reportCommand `cmd:"" help:"Write one self-contained HTML page for runs or a sweep."`

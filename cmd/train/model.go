@@ -47,6 +47,9 @@ func (c *evalCommand) Run(e *environment) error {
 	if err != nil {
 		return err
 	}
+	if result.Energy != nil {
+		return e.print(result, "energy distance %.5g  (%s rows, weights of step %d)", *result.Energy, humanize.Comma(int64(result.Examples)), model.Step)
+	}
 	if result.Examples > 0 {
 		accuracy := ""
 		if result.Accuracy != nil {
@@ -66,6 +69,7 @@ type sampleCommand struct {
 	TopK        int     `name:"top-k" default:"${topk}" help:"Draw from this many of the likeliest tokens; 0 for all."`
 	TopP        float64 `name:"top-p" default:"${topp}" help:"Draw from the likeliest tokens whose probabilities add up to this."`
 	Seed        uint64  `default:"0" help:"Decides the draws."`
+	Rows        *int    `placeholder:"N" help:"The rows that a gan writes, as CSV; 1000 by default."`
 }
 
 func samplingDefaults() map[string]string {
@@ -76,7 +80,7 @@ func samplingDefaults() map[string]string {
 }
 
 func (*sampleCommand) Help() string {
-	return examples(`train sample runs/muon --prompt "Once upon a time" --temperature 0.7 --seed 3`)
+	return examples(`train sample runs/muon --prompt "Once upon a time" --temperature 0.7 --seed 3`, "train sample runs/gan --rows 5000 > generated.csv")
 }
 
 func (c *sampleCommand) Run(e *environment) error {
@@ -89,6 +93,9 @@ func (c *sampleCommand) Run(e *environment) error {
 		return err
 	}
 	defer model.Close()
+	if c.Rows != nil || model.WritesRows() {
+		return c.writeRows(e, model, options)
+	}
 	sampler, err := model.Sampler()
 	if err != nil {
 		return err

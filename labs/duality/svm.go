@@ -42,12 +42,12 @@ func (m svm) study(ctx context.Context, n *lab.Notebook) error {
 	if err != nil {
 		return err
 	}
-	n.Section("A support vector machine", fmt.Sprintf("The mean hinge loss plus %g |w|²/2 on %s, by coordinate ascent in the dual.", m.L2, m.name))
+	n.Section("A support vector machine", fmt.Sprintf("The mean hinge loss plus %g |w|²/2 on %s, solved in the dual.", m.L2, m.name))
 	gaps := plot.Series{Name: "primal - dual"}
 	for _, p := range fit.Trace {
 		gaps.X, gaps.Y = append(gaps.X, float64(p.Iteration)), append(gaps.Y, p.Gap)
 	}
-	n.Plot("svm", plot.Chart{Title: "The SVM's duality gap", X: plot.Axis{Label: "pass over the rows"}, Y: plot.Axis{Label: "gap", Scale: plot.Log}, Series: []plot.Series{gaps}})
+	n.Plot("svm", plot.Chart{Title: "The SVM's duality gap", X: plot.Axis{Label: "iteration"}, Y: plot.Axis{Label: "gap", Scale: plot.Log}, Series: []plot.Series{gaps}})
 
 	// Both values are computed anew, and not taken from the solver.
 	rows, combination := float64(len(m.Y)), make([]float64, m.X.Cols)

@@ -31,6 +31,8 @@ type Column struct {
 	// Mean replaces a missing number. With Flagged, a second feature marks those rows.
 	Mean    float64 `json:"mean,omitempty"`
 	Flagged bool    `json:"flagged,omitempty"`
+	// Whole says that decoded numbers are rounded. Only a schema without a target notes it.
+	Whole bool `json:"whole,omitempty"`
 }
 
 func (c *Column) width() int {
@@ -121,11 +123,15 @@ func (s *Schema) sheets(parts []Part) (sheets []sheet, rows int, err error) {
 		if err != nil {
 			return nil, 0, err
 		}
-		targets := &aligned[s.target()]
-		p.Rows = slices.DeleteFunc(slices.Clone(p.Rows), func(row int) bool { return isMissing(targets.text(row)) })
+		if s.HasTarget() {
+			targets := &aligned[s.target()]
+			p.Rows = slices.DeleteFunc(slices.Clone(p.Rows), func(row int) bool { return isMissing(targets.text(row)) })
+		}
 		sheets, rows = append(sheets, sheet{p, aligned}), rows+len(p.Rows)
 	}
-	if rows == 0 {
+	if rows == 0 && !s.HasTarget() {
+		return nil, 0, usage.Errorf("%s has no rows", parts[0].Path)
+	} else if rows == 0 {
 		return nil, 0, usage.Errorf("%s has no row with a value in the target column %q", parts[0].Path, s.Target())
 	}
 	return sheets, rows, nil
@@ -146,7 +152,11 @@ func (s *Schema) learnCSV(train []Part, o Options) (notes []string, err error) {
 			return nil, fmt.Errorf("--target: %s: %w", first.Path, err)
 		}
 	}
-	s.Columns[target].Role = Label
+	if o.NoTarget {
+		target = -1
+	} else {
+		s.Columns[target].Role = Label
+	}
 	sheets, _, err := s.sheets(train)
 	if err != nil {
 		return nil, err
@@ -164,6 +174,7 @@ func (s *Schema) learnCSV(train []Part, o Options) (notes []string, err error) {
 				notes = append(notes, fmt.Sprintf("column %q %s", c.Name, note))
 			}
 		}
+		c.Whole = o.NoTarget && c.Role == Number && allWhole(sheets, j)
 		if s.Width += c.width(); c.Role == Category {
 			categorical = append(categorical, c.Name)
 		}

@@ -40,9 +40,12 @@ func (s *Schema) encodeCSV(parts []Part, raw string) (*Rows, error) {
 				unseen[j] += n
 			}
 		}
-		targets := &sh.cells[s.target()]
+		target := s.target()
 		for _, row := range sh.Rows {
-			if out.Targets = append(out.Targets, Target{targets.text(row), targets.numbers[row], sh.File, row}); rawColumn >= 0 {
+			if target >= 0 {
+				out.Targets = append(out.Targets, Target{sh.cells[target].text(row), sh.cells[target].numbers[row], sh.File, row})
+			}
+			if rawColumn >= 0 {
 				out.Raw = append(out.Raw, strings.Clone(sh.cells[rawColumn].text(row)))
 			}
 		}

@@ -76,6 +76,9 @@ func nextField(s string) (field, rest string) {
 }
 
 func (s *Schema) learnLIBSVM(train []Part, o Options) error {
+	if o.NoTarget {
+		return usage.Errorf("%s is LIBSVM, whose rows have a target; a generative model takes a CSV file", train[0].Path)
+	}
 	if o.Target != "" {
 		return usage.Errorf("--target names a CSV column, but %s is LIBSVM, whose rows start with their target", train[0].Path)
 	}

@@ -29,6 +29,7 @@ type Options struct {
 	Files       []*File  // of all splits, which share one index base
 	Names       []string // for columns without a header
 	Target      string   // the last column, if empty
+	NoTarget    bool     // every column of a CSV file gives features
 	Unused      []string // the names of columns that give no features
 	Standardize bool
 }
@@ -111,7 +112,7 @@ func (s *Schema) Check() error {
 	}
 	switch {
 	case s.Width < 1 || s.Width > MaxIndex+1 || s.IndexBase < 0 || s.IndexBase > 1:
-	case s.Format != LIBSVM && (s.Format != CSV || width != s.Width || targets != 1):
+	case s.Format != LIBSVM && (s.Format != CSV || width != s.Width || targets > 1):
 	case slices.ContainsFunc(s.Scales, func(c Scale) bool { return c.Feature < 0 || c.Feature >= s.Width || c.Deviation <= 0 }):
 	default:
 		return nil
@@ -135,6 +136,9 @@ func (s *Schema) Expectation() Expectation {
 	}
 	return Expectation{s.Names(), true, len(s.Columns)}
 }
+
+// HasTarget is false for a schema learned with [Options].NoTarget.
+func (s *Schema) HasTarget() bool { return s.Format == LIBSVM || s.target() >= 0 }
 
 func (s *Schema) target() int {
 	return slices.IndexFunc(s.Columns, func(c Column) bool { return c.Role == Label })
