@@ -19,6 +19,7 @@ var roleNames = [...]string{autograd.Hidden: "hidden", autograd.Outer: "outer", 
 // builder collects what a rule asks for as it states its update.
 type builder struct {
 	layout          *autograd.Layout
+	prefix          string
 	rate            *autograd.Value
 	states          []*autograd.Variable
 	standIns        []*autograd.Value // for the scalars, until their number is known
@@ -29,7 +30,7 @@ type builder struct {
 
 // buildUpdate states a rule's update of every group.
 func buildUpdate(settings Settings, layout *autograd.Layout, weights, gradient *autograd.Value) *builder {
-	b := &builder{layout: layout}
+	b := &builder{prefix: settings.Prefix, layout: layout}
 	b.rate = b.scalar(func(s step) float64 { return s.rate })
 	clipFactor := autograd.Const(1)
 	if settings.Clip > 0 && settings.Gate != nil {
@@ -69,7 +70,7 @@ func groups(rule Rule, layout *autograd.Layout, role autograd.Role) (places []au
 // state finds or declares a state variable. Each role has its own, so that a
 // rule stores nothing for the roles where it does not use a quantity.
 func (b *builder) state(role autograd.Role, name string) *autograd.Variable {
-	name = fmt.Sprintf("%s.%s", roleNames[role], name)
+	name = fmt.Sprintf("%s%s.%s", b.prefix, roleNames[role], name)
 	if i := slices.IndexFunc(b.states, func(v *autograd.Variable) bool { return v.Name() == name }); i >= 0 {
 		return b.states[i]
 	}

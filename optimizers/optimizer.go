@@ -18,6 +18,8 @@ type Settings struct {
 	Clip float64
 	// Within, if not nil, is a set that the weights return to after each update.
 	Within Projection
+	// Prefix starts the name of each state, to tell several optimizers apart in one checkpoint.
+	Prefix string
 	// Gate, if not nil, clips and holds back updates without the host.
 	Gate *Gate
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"maps"
 	"math"
 	"slices"
 
@@ -112,13 +111,7 @@ func (t *ganTask) method(n *Network, batches Batches, optimizer optimizers.Setti
 	return ganMethod{trainer}, err
 }
 
-func (m ganMethod) state() (vectors []*autograd.Variable) {
-	state := m.State()
-	for _, name := range slices.Sorted(maps.Keys(state)) {
-		vectors = append(vectors, state[name])
-	}
-	return vectors
-}
+func (m ganMethod) state() []*autograd.Variable { return m.State() }
 
 // The energy distance takes quadratic time, so it compares this many rows at most.
 const (

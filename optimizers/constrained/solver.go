@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"sync"
 
 	"gorgonia.org/tensor"
@@ -180,11 +179,10 @@ func (s *Solver) Average(of *autograd.Variable) *autograd.Variable { return s.pr
 
 // State is what the solver remembers between steps, the multipliers included,
 // for a checkpoint to save and restore.
-func (s *Solver) State() map[string]*autograd.Variable {
-	state := s.primal.State()
+func (s *Solver) State() []*autograd.Variable {
+	state := append(s.primal.State(), s.Multipliers)
 	if s.dual != nil {
-		maps.Copy(state, s.dual.State())
+		state = append(state, s.dual.State()...)
 	}
-	state[s.Multipliers.Name()] = s.Multipliers
 	return state
 }

@@ -192,15 +192,14 @@ func TestResumeIsExact(t *testing.T) {
 			}
 		}
 		run(whole, 0, 7)
-		from, to := whole.State(), resumed.State()
-		from["x"], to["x"] = problem.Point, problem.Point
-		for key, v := range from {
-			check(autograd.WriteFloats(second, to[key], must(autograd.ReadFloats(first, v))))
+		from, to := append(whole.State(), problem.Point), append(resumed.State(), problem.Point)
+		for i, v := range from {
+			check(autograd.WriteFloats(second, to[i], must(autograd.ReadFloats(first, v))))
 		}
 		run(whole, 7, 14)
 		run(resumed, 7, 14)
-		for key, v := range from {
-			reference.AllClose(t, name+": "+key, must(autograd.ReadFloats(second, to[key])), must(autograd.ReadFloats(first, v)), 0)
+		for i, v := range from {
+			reference.AllClose(t, name+": "+v.Name(), must(autograd.ReadFloats(second, to[i])), must(autograd.ReadFloats(first, v)), 0)
 		}
 		if n := testing.AllocsPerRun(1, func() { run(whole, 14, 20) }); n > 0 && !settings.Exact {
 			t.Errorf("%s: %v allocations", name, n)

@@ -74,7 +74,7 @@ func (s *Solver) newPlayer(p Player, ascends bool) (_ *player, err error) {
 	}
 	compiled := &player{Player: p, gradient: p.Layout.NewVariable(name + ".gradient")}
 	rule := move{Rule: p.Rule, within: p.Within, ascends: ascends, paired: s.settings.Method.extrapolates()}
-	compiled.optimizer, err = optimizers.New(s.device, p.Layout, p.Point, compiled.gradient, optimizers.Settings{Rule: rule, Clip: p.Clip})
+	compiled.optimizer, err = optimizers.New(s.device, p.Layout, p.Point, compiled.gradient, optimizers.Settings{Rule: rule, Clip: p.Clip, Prefix: name + "."})
 	return compiled, err
 }
 

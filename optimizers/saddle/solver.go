@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 
 	"gorgonia.org/tensor"
@@ -182,21 +183,21 @@ func (s *Solver) player(point *autograd.Variable) *player {
 }
 
 // State is what the solver remembers between steps, for a checkpoint to save and
-// restore. Each is a vector, under a name such as "x.hidden.m" or "x.average".
-func (s *Solver) State() map[string]*autograd.Variable {
-	state := map[string]*autograd.Variable{}
+// restore. Each is a vector, with its own name, such as "x.hidden.m" or "x.average".
+func (s *Solver) State() (state []*autograd.Variable) {
 	for _, p := range s.players {
-		for _, v := range p.optimizer.State() {
-			if !strings.HasSuffix(v.Name(), "."+anchor) {
-				state[p.Point.Name()+"."+v.Name()] = v
-			}
-		}
+		state = append(state, slices.DeleteFunc(p.optimizer.State(), func(v *autograd.Variable) bool {
+			return strings.HasSuffix(v.Name(), "."+anchor) // It does not outlast a step.
+		})...)
 		if p.average != nil {
-			state[p.average.Name()] = p.average
+			state = append(state, p.average)
 		}
 		if s.settings.Method == Optimistic {
-			state[p.gradient.Name()], state[s.readings.Name()] = p.gradient, s.readings
+			state = append(state, p.gradient)
 		}
+	}
+	if s.settings.Method == Optimistic {
+		state = append(state, s.readings)
 	}
 	return state
 }

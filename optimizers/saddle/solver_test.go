@@ -130,18 +130,17 @@ func TestResumeIsExactAndStepsAllocateNothing(t *testing.T) {
 		settings := saddle.Settings{Method: method, Average: 1}
 		whole, resumed := newBilinear(t, like, settings), newBilinear(t, like, settings)
 		check(whole.Run(t.Context(), 0, 7))
-		from, to := whole.State(), resumed.State()
-		from["x"], from["y"], to["x"], to["y"] = whole.x, whole.y, resumed.x, resumed.y
-		for name, v := range from {
-			check(autograd.WriteFloats(resumed.device, to[name], must(autograd.ReadFloats(whole.device, v))))
+		from, to := append(whole.State(), whole.x, whole.y), append(resumed.State(), resumed.x, resumed.y)
+		for i, v := range from {
+			check(autograd.WriteFloats(resumed.device, to[i], must(autograd.ReadFloats(whole.device, v))))
 		}
 		if a, b := must(whole.Measure(7)), must(resumed.Measure(7)); a.Value != b.Value || a.Norm != b.Norm {
 			t.Errorf("%s: measured %v, and after a resume %v", method, a, b)
 		}
 		check(whole.Run(t.Context(), 7, 14))
 		check(resumed.Run(t.Context(), 7, 14))
-		for name, v := range from {
-			reference.AllClose(t, fmt.Sprint(method, " ", name), must(autograd.ReadFloats(resumed.device, to[name])), must(autograd.ReadFloats(whole.device, v)), 0)
+		for i, v := range from {
+			reference.AllClose(t, fmt.Sprint(method, " ", v.Name()), must(autograd.ReadFloats(resumed.device, to[i])), must(autograd.ReadFloats(whole.device, v)), 0)
 		}
 		if n := testing.AllocsPerRun(5, func() { check(whole.Run(context.Background(), 14, 16)) }); n > 0 {
 			t.Errorf("%s: %v allocations", method, n)

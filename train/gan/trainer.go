@@ -129,11 +129,7 @@ func (t *Trainer) Update(step int, rate float64) error {
 	return t.publish.Run()
 }
 
-// State is all that a resume needs beside the step number, by name.
-func (t *Trainer) State() map[string]*autograd.Variable {
-	state := t.solver.State()
-	for _, p := range t.players {
-		state[p.Point.Name()] = p.Point
-	}
-	return state
+// State is all that a resume needs beside the step number.
+func (t *Trainer) State() []*autograd.Variable {
+	return append(t.solver.State(), t.players[0].Point, t.players[1].Point)
 }
