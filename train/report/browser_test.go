@@ -46,13 +46,15 @@ func TestInABrowser(t *testing.T) {
 			t.Errorf("the charts are %q, in:\n%s", got, tab.Text())
 		}
 		shows(t, tab.Hover("Preconditioned sharpness", 0.49, 0.5), `^step 500 ● preconditioned sharpness 21818 ● stability limit 23030$`)
+		// Between two probes, in the warmup, the limit is 38 / (0.003 * 26/50).
+		shows(t, tab.Hover("Preconditioned sharpness", 25.0/1020, 0.35), `^step 25 ● stability limit 24359$`)
 		shows(t, tab.Hover("Sharpness", 0.49, 0.5), `^step 500 ● sharpness [\d.]+ ● along the batch gradient [\d.]+$`)
 		shows(t, tab.Hover("Loss", 500.0/1020, 0.1), `^step 50[01] ● training [\d.]+ ● validation (at 500 )?2\.55$`)
 	})
 
 	t.Run("diverged", func(t *testing.T) {
 		tab := browser.Open(t, "diverged", divergedPage)
-		shows(t, tab.Text(), `too-fast diverged`, `Diverged at step 400\.`, `Validation loss\s+2\.255 at step 300`)
+		shows(t, tab.Text(), `too-fast diverged`, `Diverged at step 400\.`, `Validation loss at step 300\s+2\.255`)
 		if marks := strings.Count(tab.Text(), "diverged at step 400"); marks != len(titles(tab)) {
 			t.Errorf("%d of the charts %q are marked", marks, titles(tab))
 		}
@@ -65,7 +67,7 @@ func TestInABrowser(t *testing.T) {
 		shows(t, tab.Text(), `3 runs`, `They differ in beta2, lr, opt\.`, `too-fast diverged at step 400`,
 			`good\s+finished\s+0\.95\s+0\.003\s+adamw`, `slow\s+finished\s+–\s+0\.0004\s+momentum`, `Settings in common\s+batch\s+16`)
 		shows(t, tab.Hover("Validation loss", 0.49, 0.5), `^step 500 ● good 2\.55 ● slow 4\.2833$`)
-		shows(t, tab.Hover("Sharpness", 0.2, 0.5), `^step 200 ● good \S+ ● slow \S+ ● slow limit \S+ ● too-fast \S+ ● too-fast limit \S+$`)
+		shows(t, tab.Hover("Sharpness", 200.0/1020, 0.1), `^step 200 ● good \S+ ● slow \S+ ● slow limit \S+ ● too-fast \S+ ● too-fast limit \S+$`)
 	})
 
 	t.Run("markup stays text", func(t *testing.T) {

@@ -21,7 +21,8 @@ var headlines = []struct{ metric, title string }{
 func single(r *record) page.Page {
 	facts := []page.Fact{{Name: "Steps", Value: count(r.summary.Steps)}}
 	for _, h := range headlines {
-		facts = append(facts, page.Fact{Name: h.title, Value: r.final(h.metric)})
+		value, when := r.final(h.metric)
+		facts = append(facts, page.Fact{Name: h.title + when, Value: value})
 	}
 	if r.summary.Parameters > 0 {
 		facts = append(facts, page.Fact{Name: "Parameters", Value: count(r.summary.Parameters)})
@@ -106,12 +107,17 @@ func table(records []*record, differing []string) page.Table {
 		t.Rows = append(t.Rows, append(row, page.Cell{Text: count(r.summary.Steps)}))
 	}
 	for _, h := range headlines {
-		if !slices.ContainsFunc(records, func(r *record) bool { return r.final(h.metric) != "" }) {
+		var column []string
+		for _, r := range records {
+			value, when := r.final(h.metric)
+			column = append(column, value+when)
+		}
+		if cmp.Or(column...) == "" {
 			continue
 		}
 		t.Header = append(t.Header, h.title)
-		for i, r := range records {
-			t.Rows[i] = append(t.Rows[i], page.Cell{Text: cmp.Or(r.final(h.metric), "–")})
+		for i, text := range column {
+			t.Rows[i] = append(t.Rows[i], page.Cell{Text: cmp.Or(text, "–")})
 		}
 	}
 	return t

@@ -6,6 +6,7 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/dustin/go-humanize"
 
@@ -56,7 +57,28 @@ func read(folder source) (*record, error) {
 			r.curves[metric] = curve{append(c.steps, float64(row.Step)), append(c.values, value)}
 		}
 	}
+	r.fillInLimit()
 	return r, err
+}
+
+// fillInLimit gives the stability limit a value wherever the rate has one. It is
+// a constant over the rate, and a line between two probes would miss the schedule's peak.
+func (r *record) fillInLimit() {
+	logged, rates := r.curves[stabilityLimit], r.curves[rate]
+	if len(logged.steps) == 0 {
+		return
+	}
+	at := slices.Index(rates.steps, logged.steps[0])
+	if at < 0 {
+		return
+	}
+	var limit curve
+	for i, lr := range rates.values {
+		if lr > 0 {
+			limit = curve{append(limit.steps, rates.steps[i]), append(limit.values, logged.values[0]*rates.values[at]/lr)}
+		}
+	}
+	r.curves[stabilityLimit] = limit
 }
 
 func (r *record) addSettings(prefix string, settings map[string]any) {
@@ -91,20 +113,20 @@ func (r *record) status() page.Cell {
 	return page.Cell{Text: string(r.summary.Status), Tone: page.Neutral}
 }
 
-// final is a metric's last value, as text, or empty if it was never measured. An
-// old value says so: that of a run that then diverged could pass for the best.
-func (r *record) final(metric string) string {
+// final is a metric's last value, as text, or empty if it was never measured. An old
+// one comes with its step: that of a run that then diverged could pass for the best.
+func (r *record) final(metric string) (value, when string) {
 	c := r.curves[metric]
 	if last := len(c.steps) - 1; last >= 0 {
 		if step := int(c.steps[last]); step < r.summary.Steps {
-			return number(c.values[last]) + " at step " + count(step)
+			when = " at step " + count(step)
 		}
-		return number(c.values[last])
+		return number(c.values[last]), when
 	}
 	if value, ok := r.summary.Metrics[metric]; ok {
-		return number(value)
+		return number(value), ""
 	}
-	return ""
+	return "", ""
 }
 
 // speed is empty if no step was timed.
