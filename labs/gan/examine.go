@@ -32,6 +32,13 @@ func (o outcome) complete() float64 {
 	return float64(count) / float64(len(o.Modes))
 }
 
+func (o outcome) meanModes() (mean float64) {
+	for _, modes := range o.Modes {
+		mean += float64(modes) / float64(len(o.Modes))
+	}
+	return mean
+}
+
 // examine returns a trial's outcome, its modes at each validation, and a picture of its rows.
 func examine(ctx context.Context, name string, trial sweep.Trial) (o outcome, history plot.Series, picture plot.Chart, err error) {
 	o.Energy, picture = run.Float(trial.MeanOf("val_energy")), targets(name)
