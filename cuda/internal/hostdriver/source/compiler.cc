@@ -2,7 +2,7 @@
 #include "driver.h"
 
 // Neither level fuses or folds arithmetic, so both give the same bits.
-static const string commonFlags = "-std=c++17 -pipe -w -shared -fPIC -nostdlib -fvisibility-inlines-hidden -fno-exceptions -fno-rtti "
+static const string commonFlags = "-std=c++17 -pipe -w -shared -fPIC -nostdlib -fvisibility=hidden -fno-exceptions -fno-rtti "
                                   "-fno-builtin -ffp-contract=off -fno-strict-aliasing -fno-stack-protector -fmax-errors=3 -Wl,-Bsymbolic ";
 // The kernel flavour of AddressSanitizer calls out for every access, and checks.cc answers.
 static const string checkFlags = "-g1 -fsanitize=kernel-address,alignment,bounds-strict --param asan-instrumentation-with-call-threshold=0 "
@@ -41,7 +41,7 @@ static string entries(const string& source) {
     const int count = close == open + 1 ? 0 : 1 + std::count(&source[open], &source[close], ',');
     text += "static void enter_" + name + "(const u64* bits) { auto a = (const HostArgument*)bits; " + name + "(";
     for (int i = 0; i < count; i++) text += format(i ? ", a[%d]" : "a[%d]", i);
-    text += format("); }\nHostKernel host_kernel_%s = {enter_%s, %d, %s};\n", name.c_str(), name.c_str(), count, mostThreads.c_str());
+    text += format("); }\n[[gnu::visibility(\"default\")]] HostKernel host_kernel_%s = {enter_%s, %d, %s};\n", name.c_str(), name.c_str(), count, mostThreads.c_str());
   }
   return text;
 }
@@ -53,7 +53,7 @@ struct Build {
   const string path = format("%s/modules/%016zx-%zx.so", folder.c_str(), std::hash<string>()(flags + source), source.size());
 
   Build(const string& source, bool checked, bool optimized)
-      : source(source), flags(commonFlags + (checked ? checkFlags : "") + (optimized ? "-O1" : "-O0")) {}
+      : source(source), flags(commonFlags + (checked ? checkFlags : "-fno-asynchronous-unwind-tables ") + (optimized ? "-O1" : "-O0")) {}
 
   static string ownFolder() {
     Dl_info self;
