@@ -29,6 +29,8 @@ type Section struct {
 	Table       Table
 	Charts      []plot.Chart
 	Quotes      []Fact
+	// Code is text to copy, such as a command.
+	Code []Fact
 	// List is for many short facts, such as settings.
 	List []Fact
 	// Folded hides the section until its title is clicked.

@@ -29,7 +29,7 @@ func TestEveryStringStaysText(t *testing.T) {
 		Series: []plot.Series{{Name: text + "!", X: []float64{0}, Y: []float64{0}}},
 	}
 	section := page.Section{
-		Title: text, Note: text, Facts: facts, Quotes: facts, List: facts, Charts: []plot.Chart{chart},
+		Title: text, Note: text, Facts: facts, Quotes: facts, Code: facts, List: facts, Charts: []plot.Chart{chart},
 		Table: page.Table{Header: []string{text}, Rows: [][]page.Cell{page.Cells(text)}},
 	}
 	folded := section
