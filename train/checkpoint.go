@@ -16,9 +16,10 @@ import (
 // state is what a checkpoint holds beside tensors and files. Batches, rates and
 // dropout are functions of the step, and need nothing.
 type state struct {
-	DataHash       string    `json:"data_hash"`
-	FirstLoss      run.Float `json:"first_loss"`
-	ItemsPerSecond run.Float `json:"items_per_s"`
+	DataHash       string     `json:"data_hash"`
+	FirstLoss      run.Float  `json:"first_loss"`
+	ItemsPerSecond run.Float  `json:"items_per_s"`
+	Noise          noiseMeans `json:"noise,omitzero"`
 }
 
 // The optimizer's vectors are as long as the model, so they are stored in
@@ -66,7 +67,7 @@ func (s *Session) save() error {
 		return nil
 	}
 	n, f := s.Network, s.task.facts()
-	snapshot := run.Snapshot{Step: s.loop.Step, Files: f.files, State: state{f.hash, run.Float(s.loop.FirstLoss), run.Float(s.itemsPerSecond())}}
+	snapshot := run.Snapshot{Step: s.loop.Step, Files: f.files, State: state{f.hash, run.Float(s.loop.FirstLoss), run.Float(s.itemsPerSecond()), s.noise.stateAt(s.loop.Step)}}
 	var host buffer
 	for _, p := range n.parts() {
 		snapshot.Weights = append(snapshot.Weights, n.stored(&host, p.Name, p.flat, p.Offset, p.Shape...))
@@ -125,6 +126,7 @@ func (s *Session) restore(from *run.Checkpoint) error {
 			}
 		}
 	}
+	s.noise.restore(stored.Noise)
 	s.loop.Step, s.savedStep = from.Step, from.Step
 	s.loop.FirstLoss, s.speed = float64(stored.FirstLoss), float64(stored.ItemsPerSecond)
 	return nil

@@ -108,7 +108,7 @@ func (s *Session) openForProbe(ctx context.Context, dir string, changes Settings
 	}
 	s.Settings = stored.settings
 	s.Settings.Device, s.Settings.Dtype, s.Settings.Threads = nil, nil, nil
-	changes.Out, changes.SharpnessEvery = &dir, new(1)
+	changes.Out, changes.SharpnessEvery, changes.NoiseEvery = &dir, new(1), new(0)
 	s.Settings = s.Settings.Override(changes)
 	if err := s.assemble(ctx, stored.checkpoint); err != nil {
 		return err

@@ -35,7 +35,8 @@ type Session struct {
 	device   autograd.Device
 	task     task
 	method   method
-	prober   *prober // nil if the probe is off
+	prober   *prober     // nil if the probe is off
+	noise    *noiseMeter // nil if it is off
 	schedule schedules.Schedule
 	folder   *run.Writer // nil if nothing is kept on disk
 
@@ -77,7 +78,7 @@ func (s *Session) Run(ctx context.Context) (run.Summary, error) {
 	}
 	s.savedAt, s.latest, s.meter = time.Now(), map[string]float64{}, s.console.Meter("step", s.schedule.Steps)
 	s.loop.Hooks = slices.Concat(
-		[]Hook{{"saving", s.saveIfDue}, {"validation", s.validate}, {"the sharpness probe", s.probe}},
+		[]Hook{{"saving", s.saveIfDue}, {"validation", s.validate}, {"the sharpness probe", s.probe}, {"the noise scale", s.measureNoise}},
 		s.Hooks,
 		[]Hook{{"logging", s.log}, {"progress", s.showProgress}},
 	)

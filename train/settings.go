@@ -57,6 +57,7 @@ type Settings struct {
 	SharpnessEvery  *int    `toml:"sharpness-every" group:"Measuring" in:"[0,1e15]" help:"Steps between sharpness probes; 0 for none. By default they cost a tenth of the run."`
 	SharpnessMethod *string `toml:"sharpness-method" group:"Measuring" arg:"NAME" help:"lanczos (the default) or power."`
 	SharpnessBatch  *int    `toml:"sharpness-batch" group:"Measuring" in:"[1,16777216]" help:"Training examples in the fixed batch that sharpness is measured on."`
+	NoiseEvery      *int    `toml:"noise-every" group:"Measuring" in:"[0,1e15]" help:"Steps between measurements of the gradient noise scale; 0 for none. One costs about a quarter of a step."`
 	SaveEvery       *int    `toml:"save-every" group:"Measuring" in:"[0,1e15]" help:"Steps between checkpoints; 0 for the end only. By default, every five minutes."`
 
 	Seed    *int    `toml:"seed" group:"Running" in:"[0,+Inf)" help:"Seed of the initial weights, the batches, augmentation and dropout."`

@@ -136,6 +136,9 @@ func (s *Session) assemble(ctx context.Context, from *run.Checkpoint) (err error
 	if err := s.compile(optimizer); err != nil {
 		return err
 	}
+	if err := s.planNoise(); err != nil {
+		return err
+	}
 	err = s.Settings.planProbe(s.preset, s.task.facts(), s.Network.Layout.Size(), s.schedule.Steps, s.preconditioned())
 	if err == nil && *s.Settings.SharpnessEvery > 0 {
 		s.prober, err = newProber(s.Network, &s.Settings, *s.Settings.SharpnessBatch, s.task.sample)
