@@ -50,7 +50,21 @@ type noiseMeter struct {
 }
 
 // noiseMeans are the running means of the two sides of the ratio.
-type noiseMeans struct{ Variance, Signal run.Float }
+type noiseMeans struct {
+	Variance, Signal run.Float
+	Size             run.Float // of the last measurement
+}
+
+// add counts all measurements about the same, although a gradient may shrink a
+// thousandfold in a run. Dividing one by its own size would bias the ratio, so
+// it is divided by the last one's, unless it is a spike.
+func (m *noiseMeans) add(variance, signal, size float64) {
+	const spike = 4
+	unit := max(cmp.Or(float64(m.Size), size), size/spike)
+	m.Variance = noiseMemory*m.Variance + run.Float(variance/unit)
+	m.Signal = noiseMemory*m.Signal + run.Float(signal/unit)
+	m.Size = run.Float(size)
+}
 
 // planNoise settles --noise-every, and compiles the meter unless that is 0.
 func (s *Session) planNoise() error {
@@ -146,14 +160,12 @@ func (s *Session) measureNoise(_ context.Context, step *Step) error {
 	}
 	variance, err := m.variance(step.Index)
 	squared := step.GradNorm * step.GradNorm
-	// Each measurement counts the same, although a gradient may shrink a thousandfold in a run.
 	size := squared + variance/float64(*s.Settings.Batch)
 	if err != nil || !finite(size) || size == 0 {
 		return err
 	}
 	m.before, m.measured = m.means, step.Index
-	m.means.Variance = noiseMemory*m.means.Variance + run.Float(variance/size)
-	m.means.Signal = noiseMemory*m.means.Signal + run.Float((squared-variance*m.noiseShare)/size)
+	m.means.add(variance, squared-variance*m.noiseShare, size)
 	step.Record("grad_variance", variance)
 	if m.means.Signal > 0 { // Otherwise the mean gradient is too small for these batches to show.
 		step.Record("noise_scale", float64(m.means.Variance/m.means.Signal))

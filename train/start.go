@@ -186,7 +186,7 @@ func (s *Session) compile(optimizer optimizers.Settings) (err error) {
 
 // mayDiffer lists the settings that a stopped run need not repeat. Those of the
 // data are checked by its hash instead.
-var mayDiffer = []string{"device", "dtype", "threads", "save-every", "data", "val", "tokenizer"}
+var mayDiffer = []string{"device", "dtype", "threads", "save-every", "noise-every", "data", "val", "tokenizer"}
 
 func (s *Session) claimFolder() (err error) {
 	if s.Settings.Out == nil {
