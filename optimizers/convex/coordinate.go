@@ -13,21 +13,23 @@ import (
 // the set cost one gradient an iteration, however many sweeps the set needs.
 func (r *run) coordinates() {
 	m := r.model
-	takeAll := m.gramCost() < 8*m.passCost()
+	takeAll := m.size().gram() < 8*m.size().pass()
 	p, next, d := r.start(), r.newPoint(), r.vector()
 	var q *quadratic
+	random := r.random()
 	for sweeps := 0; !r.doneAt(p) && !r.stuck(10); p, next = next, p {
-		set, complete := m.workingSet(p, takeAll)
-		if q == nil || !r.Quadratic || !q.covers(set) {
-			q = m.newQuadratic(set, sweeps)
+		// A Gram matrix may have become worth its cost.
+		if q == nil || !r.Quadratic || !q.covers(p) || q.factored && sweeps > 50 {
+			q = m.newQuadratic(m.workingSet(p, takeAll), sweeps)
 		}
+		complete := q.covers(p)
 		share := 0.1 // of the residual, which the model need not get below
 		if complete && r.Quadratic {
 			share = 1e-3
 		} else if complete {
 			share = 0.02
 		}
-		sweeps = q.minimize(r.ctx, d, p, max(share*r.result.Residual, r.Tol/3))
+		sweeps = q.minimize(r.ctx, random, d, p, max(share*r.result.Residual, r.Tol/3))
 		if !r.backtrack(next, p, d) {
 			return
 		}
@@ -47,9 +49,9 @@ func (r *run) backtrack(next, p *point, d []float64) bool {
 	return false
 }
 
-// workingSet returns the columns in use, and about as many again of those that
-// would gain most from being so. It is complete if that is all that would gain.
-func (m *model) workingSet(p *point, takeAll bool) (set []int, complete bool) {
+// workingSet returns the columns in use, and about twice as many of those that
+// would gain most from being so.
+func (m *model) workingSet(p *point, takeAll bool) (set []int) {
 	var used int
 	var pulls []float64
 	for j, w := range p.x[:m.Cols] {
@@ -59,8 +61,8 @@ func (m *model) workingSet(p *point, takeAll bool) (set []int, complete bool) {
 			pulls = append(pulls, pull)
 		}
 	}
-	least, room := 0.9*m.l1, max(100, used) // a column near the threshold may cross it soon
-	if complete = takeAll || m.l1 == 0 || len(pulls) <= room; !complete {
+	least, room := 0.8*m.l1, max(100, 2*used, m.Cols/20) // a column near the threshold may cross it soon
+	if m.l1 > 0 && len(pulls) > room {
 		// A sample places the threshold well enough, and sorts faster.
 		stride, sample := 1+room/50, pulls[:0]
 		for k := 0; k < len(pulls); k += stride {
@@ -74,5 +76,5 @@ func (m *model) workingSet(p *point, takeAll bool) (set []int, complete bool) {
 			set = append(set, j)
 		}
 	}
-	return set, complete
+	return set
 }

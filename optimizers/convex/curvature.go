@@ -3,7 +3,6 @@ package convex
 import (
 	"cmp"
 	"context"
-	"math"
 	"math/rand/v2"
 	"slices"
 
@@ -11,11 +10,15 @@ import (
 	"gonum.org/v1/gonum/mat"
 )
 
-// hessian, hessianProduct and diagonalPreconditioner are at the last evaluation.
-func (m *model) hessian() []float64 {
-	h := m.gram(m.curvatures)
+// hessian is taken on every stride-th row. Like hessianProduct and
+// diagonalPreconditioner, it is at the last evaluation.
+func (m *model) hessian(stride int) []float64 {
+	h, n := m.gram(m.curvatures, stride), m.width()
 	for j := range m.Cols {
-		h[j*m.width()+j] += m.l2
+		if stride > 1 {
+			h[j*n+j] *= 1 + 1e-4 // a sample may miss directions
+		}
+		h[j*n+j] += m.l2
 	}
 	return h
 }
@@ -48,9 +51,9 @@ func (m *model) diagonalPreconditioner() func(v []float64) {
 	return func(v []float64) { floats.Mul(v, scales) }
 }
 
-// newtonPrice is the cost of a Hessian and its factorization, in gradients.
-func (m *model) newtonPrice() float64 {
-	return (m.gramCost() + math.Pow(float64(m.width()), 3)/8) / m.passCost()
+// newtonPrice is the cost of a Hessian on every stride-th row and of its factorization, in gradients.
+func (m *model) newtonPrice(stride int) float64 {
+	return m.size().every(stride).newton() / m.size().pass()
 }
 
 // estimateCurvature finds L and Mu for a linear model: exactly if it is narrow,
@@ -64,7 +67,7 @@ func (r *run) estimateCurvature() {
 	var top, bottom float64
 	var eigen mat.EigenSym
 	if n := m.width(); n <= 256 && finite(floats.Sum(m.rowNorms())) &&
-		eigen.Factorize(mat.NewSymDense(n, m.gram(slices.Repeat([]float64{1}, m.Rows))), false) {
+		eigen.Factorize(mat.NewSymDense(n, m.gram(slices.Repeat([]float64{1}, m.Rows), 1)), false) {
 		values := eigen.Values(nil)
 		top = values[n-1]
 		if i := slices.IndexFunc(values, func(v float64) bool { return v > 1e-12*top }); i >= 0 && m.loss == Squared {

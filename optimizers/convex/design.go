@@ -26,40 +26,27 @@ func (x *design) width() int {
 
 // dot returns row i times w.
 func (x *design) dot(i int, w []float64) (sum float64) {
-	if x.intercept {
+	if w = w[:x.width()]; x.intercept {
 		sum = w[x.Cols]
 	}
-	columns, values := x.Row(i)
 	if !x.Sparse() {
-		return sum + floats.Dot(values, w[:len(values)])
+		return sum + floats.Dot(x.Values[i*x.Cols:][:x.Cols], w[:x.Cols])
 	}
-	values = values[:len(columns)]
-	var odd float64 // two sums halve the wait for each addition
-	k := 1
-	for ; k < len(columns); k += 2 {
-		sum += values[k-1] * w[columns[k-1]]
-		odd += values[k] * w[columns[k]]
-	}
-	if k == len(columns) {
-		sum += values[k-1] * w[columns[k-1]]
-	}
-	return sum + odd
+	from, to := x.Starts[i], x.Starts[i+1]
+	return sum + gather(x.Indices[from:to], x.Values[from:to], w)
 }
 
 // add adds a times row i to w.
 func (x *design) add(i int, a float64, w []float64) {
-	if x.intercept {
+	if w = w[:x.width()]; x.intercept {
 		w[x.Cols] += a
 	}
-	columns, values := x.Row(i)
 	if !x.Sparse() {
-		floats.AddScaled(w[:len(values)], a, values)
+		floats.AddScaled(w[:x.Cols], a, x.Values[i*x.Cols:][:x.Cols])
 		return
 	}
-	values = values[:len(columns)]
-	for k, j := range columns {
-		w[j] += a * values[k]
-	}
+	from, to := x.Starts[i], x.Starts[i+1]
+	scatter(x.Indices[from:to], x.Values[from:to], a, w)
 }
 
 // column returns the column of the k-th value of a row with the given columns.

@@ -2,22 +2,28 @@ package convex
 
 import (
 	"math"
+	"math/bits"
 	"slices"
 )
 
 // economize returns the matrix in the layout that is quickest to work on. If it
 // leaves out empty columns, it also returns which ones it kept.
-func economize(x *Matrix) (_ *Matrix, kept []int32) {
+func economize(x *Matrix, threads int) (_ *Matrix, kept []int32) {
 	switch cells := x.Rows * x.Cols; {
 	case !x.Sparse():
 		return x, nil
 	case len(x.Values) == cells:
 		return Dense(x.Rows, x.Cols, x.Values), nil
 	case 3*len(x.Values) > 2*cells: // no larger without its indices
-		dense, rows := Dense(x.Rows, x.Cols, make([]float64, cells)), design{Matrix: x}
-		for i := range x.Rows {
-			rows.add(i, 1, dense.Values[i*x.Cols:])
-		}
+		dense, rows := Dense(x.Rows, x.Cols, make([]float64, cells)), design{Matrix: x, threads: threads}
+		rows.split(rows.pieces(cells, 0), func(_, from, to int) {
+			for i := from; i < to; i++ {
+				columns, values := x.Row(i)
+				for k, j := range columns {
+					dense.Values[i*x.Cols+int(j)] = values[k] // a page that is read first faults twice
+				}
+			}
+		})
 		return dense, nil
 	case x.Cols <= len(x.Values) || len(x.Values) == 0:
 		return x, nil
@@ -65,7 +71,10 @@ func (x *design) restrict(set []int) *design {
 			part.Starts[i+1] = count
 		}
 	})
-	part.allocate()
+	for i := range x.Rows {
+		part.Starts[i+1] += part.Starts[i]
+	}
+	part.Indices, part.Values = make([]int32, part.Starts[x.Rows]), make([]float64, part.Starts[x.Rows])
 	x.split(pieces, func(_, from, to int) {
 		// Every value is written, and only a wanted one is kept: a branch would be mispredicted.
 		for k, at, end := x.Starts[from], part.Starts[from], part.Starts[to]; at < end; k++ {
@@ -77,48 +86,94 @@ func (x *design) restrict(set []int) *design {
 	return part
 }
 
-// allocate turns Starts[i+1] from the length of row i into its end, and makes room.
-func (x *design) allocate() {
-	for i := range x.Rows {
-		x.Starts[i+1] += x.Starts[i]
+// sizeOf is that of restrict(set).
+func (m *model) sizeOf(set []int) size {
+	s := m.size()
+	s.width += float64(len(set) - m.Cols)
+	if s.stored = s.rows * float64(len(set)); m.Sparse() && len(set) == m.Cols {
+		s.stored = float64(len(m.Values))
+	} else if m.Sparse() {
+		s.stored = 0
+		for _, j := range set {
+			s.stored += float64(m.columnLengths()[j])
+		}
 	}
-	x.Indices, x.Values = make([]int32, x.Starts[x.Rows]), make([]float64, x.Starts[x.Rows])
+	return s
 }
 
-// factor returns the matrix A, with a row for each column of x, for which AAᵀ is gram(weights).
-func (x *design) factor(weights []float64) *design {
-	a := &design{Matrix: &Matrix{Rows: x.width(), Cols: x.Rows}, threads: x.threads}
-	var next []int // where each row of A goes on
-	if x.Sparse() {
-		a.Starts = make([]int, a.Rows+1)
-		for _, j := range x.Indices {
-			a.Starts[j+1]++
+func (m *model) columnLengths() []int32 {
+	if m.lengths == nil {
+		m.lengths = make([]int32, m.Cols)
+		for _, j := range m.Indices {
+			m.lengths[j]++
 		}
-		if x.intercept {
-			a.Starts[a.Rows] = x.Rows
-		}
-		a.allocate()
-		next = slices.Clone(a.Starts)
+	}
+	return m.lengths
+}
+
+// resized reuses a buffer's memory if it can. The content is arbitrary.
+func resized[T any](buffer []T, n int) []T {
+	if cap(buffer) < n {
+		return make([]T, n, 2*n) // the system supplies no page before its first use
+	}
+	return buffer[:n]
+}
+
+// factor overwrites a with the matrix A that has a row for each column of the
+// set, and one for an intercept, and for which AAᵀ is the loss's Hessian in them.
+func (m *model) factor(a *Matrix, set []int) {
+	scales := make([]float64, m.Rows)
+	for i, curvature := range m.curvatures {
+		scales[i] = math.Sqrt(curvature / float64(m.Rows))
+	}
+	if a.Rows, a.Cols = len(set), m.Rows; m.Sparse() {
+		m.transposeSparse(a, set, scales)
 	} else {
-		a.Values = make([]float64, a.Rows*a.Cols)
+		m.transposeDense(a, set, scales)
 	}
-	put := func(j, i int, v float64) {
-		if next == nil {
-			a.Values[j*x.Rows+i] = v
-			return
-		}
-		a.Indices[next[j]], a.Values[next[j]] = int32(i), v
-		next[j]++
-	}
-	for i, weight := range weights {
-		scale := math.Sqrt(weight / float64(x.Rows))
-		columns, values := x.Row(i)
-		for k, v := range values {
-			put(column(columns, k), i, scale*v)
-		}
-		if x.intercept {
-			put(x.Cols, i, scale)
+	if m.intercept {
+		if a.Rows, a.Values = a.Rows+1, append(a.Values, scales...); m.Sparse() {
+			for i := range scales {
+				a.Indices = append(a.Indices, int32(i))
+			}
+			a.Starts = append(a.Starts, len(a.Values))
 		}
 	}
-	return a
+}
+
+func (m *model) transposeDense(a *Matrix, set []int, scales []float64) {
+	const tile = 16 // rows, so that whole cache lines are written
+	a.Values = resized(a.Values, len(set)*m.Rows)
+	m.split(m.pieces(len(a.Values), 0), func(_, from, to int) {
+		for ; from < to; from += tile {
+			scales := scales[from:min(from+tile, to)]
+			for k, j := range set {
+				out, in := a.Values[k*m.Rows+from:][:len(scales)], m.Values[from*m.Cols+j:]
+				for i, scale := range scales {
+					out[i] = scale * in[i*m.Cols]
+				}
+			}
+		}
+	})
+}
+
+func (m *model) transposeSparse(a *Matrix, set []int, scales []float64) {
+	// Other columns write to a spare first place, and stay there: a branch would be mispredicted.
+	next, end := make([]int, m.Cols), 0
+	a.Starts = append(a.Starts[:0], 0)
+	for _, j := range set {
+		next[j] = 1 + end
+		end += int(m.columnLengths()[j])
+		a.Starts = append(a.Starts, end)
+	}
+	m.indices, m.values = resized(m.indices, 1+end), resized(m.values, 1+end)
+	indices, values := m.indices, m.values
+	for i, scale := range scales {
+		columns, row := m.Row(i)
+		for k, j := range columns {
+			at := next[j]
+			indices[at], values[at], next[j] = int32(i), scale*row[k], at+int(uint(-at)>>(bits.UintSize-1))
+		}
+	}
+	a.Indices, a.Values = indices[1:], values[1:]
 }

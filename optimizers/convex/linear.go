@@ -1,9 +1,12 @@
 package convex
 
 import (
+	"cmp"
 	"context"
 	"math"
+	"runtime"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"gonum.org/v1/gonum/floats"
@@ -36,10 +39,11 @@ type Linear struct {
 // Fit minimizes a linear model's objective from 0, and ends as [Minimize] does.
 func Fit(ctx context.Context, l Linear, o Options) (*Result, error) {
 	r := &run{Options: o, ctx: ctx, began: time.Now(), gap: math.NaN()}
-	if err := l.validate(); err != nil {
+	threads := max(1, cmp.Or(o.Threads, runtime.GOMAXPROCS(0)))
+	if err := l.validate(threads); err != nil {
 		return nil, err
 	}
-	m := newModel(l, o.Threads)
+	m := newModel(l, threads)
 	r.model, r.Problem = m, m.problem()
 	if err := r.solve(); err != nil {
 		return nil, err
@@ -55,16 +59,19 @@ func Fit(ctx context.Context, l Linear, o Options) (*Result, error) {
 	return r.finish()
 }
 
-// Predict returns xᵢ·w + b for each row of a matrix as wide as the weights.
+// Predict returns xᵢ·w + b for each row. It panics unless the matrix is as wide as the weights.
 func (r *Result) Predict(x *Matrix) []float64 {
-	z, rows := make([]float64, x.Rows), design{Matrix: x}
+	z, rows := make([]float64, x.Rows), design{Matrix: x, threads: 1}
+	if x.Cols != len(r.Weights) || !rows.wellFormed() {
+		panic("convex: the matrix is malformed, or not as wide as the weights")
+	}
 	for i := range z {
 		z[i] = rows.dot(i, r.Weights) + r.Intercept
 	}
 	return z
 }
 
-func (l Linear) validate() error {
+func (l Linear) validate(threads int) error {
 	switch x := l.X; {
 	case l.Loss != Logistic && l.Loss != Squared && l.Loss != Hinge:
 		return usage.Errorf("there is no loss %q; choose logistic, squared or hinge", l.Loss)
@@ -72,7 +79,7 @@ func (l Linear) validate() error {
 		return usage.Errorf("the data needs at least one row and one feature")
 	case len(l.Y) != x.Rows:
 		return usage.Errorf("there are %d rows, but %d targets", x.Rows, len(l.Y))
-	case !wellFormed(x):
+	case !(&design{Matrix: x, threads: threads}).wellFormed():
 		return usage.Errorf("the matrix's values do not fit its %d rows and %d columns, or a row's indices do not rise", x.Rows, x.Cols)
 	}
 	if l.Loss != Squared {
@@ -86,7 +93,7 @@ func (l Linear) validate() error {
 	return nonNegative(named{"--l1", l.L1}, named{"--l2", l.L2})
 }
 
-func wellFormed(x *Matrix) bool {
+func (x *design) wellFormed() bool {
 	if !x.Sparse() {
 		return len(x.Values) == x.Rows*x.Cols
 	}
@@ -94,17 +101,17 @@ func wellFormed(x *Matrix) bool {
 		x.Starts[x.Rows] != len(x.Values) || len(x.Indices) != len(x.Values) {
 		return false
 	}
-	for i := range x.Rows {
-		last := int32(-1)
-		for _, j := range x.Indices[x.Starts[i]:x.Starts[i+1]] {
-			if j <= last {
-				return false
+	var broken atomic.Bool
+	x.split(x.pieces(len(x.Values), 0), func(_, from, to int) {
+		for i := from; i < to; i++ {
+			last, signs := int32(-1), int32(0) // a sign bit marks a fault
+			for _, j := range x.Indices[x.Starts[i]:x.Starts[i+1]] {
+				last, signs = j, signs|j|(j-last-1)
 			}
-			last = j
+			if signs < 0 || int(last) >= x.Cols {
+				broken.Store(true)
+			}
 		}
-		if int(last) >= x.Cols {
-			return false
-		}
-	}
-	return true
+	})
+	return !broken.Load()
 }

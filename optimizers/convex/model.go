@@ -1,9 +1,8 @@
 package convex
 
 import (
-	"cmp"
 	"math"
-	"runtime"
+	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -26,13 +25,18 @@ type model struct {
 
 	norms []float64 // see rowNorms
 	duals []float64 // SDCA's multipliers
+
+	// For coordinate descent: see columnLengths, and the memory of factor.
+	lengths, indices []int32
+	values           []float64
+	columns          Matrix
 }
 
 func newModel(l Linear, threads int) *model {
-	x, kept := economize(l.X)
+	x, kept := economize(l.X, threads)
 	perRow := func() []float64 { return make([]float64, x.Rows) }
 	return &model{
-		design: design{Matrix: x, intercept: l.Intercept, threads: cmp.Or(threads, runtime.GOMAXPROCS(0))},
+		design: design{Matrix: x, intercept: l.Intercept, threads: threads},
 		y:      l.Y, loss: l.Loss, l1: l.L1, l2: l.L2, kept: kept, all: l.X.Cols,
 		z: perRow(), slopes: perRow(), curvatures: perRow(),
 	}
@@ -65,12 +69,15 @@ func (m *model) spread(w []float64) []float64 {
 // evaluate is the objective without its L1 term. It reads the matrix once: a
 // block of rows is still in the cache when its share of the gradient is due.
 func (m *model) evaluate(w, gradient []float64) float64 {
-	block := min(maxBlock, 1+2048*m.Rows/(1+len(m.Values)))
+	block, predict := min(maxBlock, 1+2048*m.Rows/(1+len(m.Values))), m.dot
+	if !slices.ContainsFunc(w, func(w float64) bool { return w != 0 }) {
+		predict = func(int, []float64) float64 { return 0 }
+	}
 	total := m.reduce(gradient, len(m.Values), func(from, to int, sum []float64) (total float64) {
 		for ; from < to; from += block {
 			end := min(from+block, to)
 			for i := from; i < end; i++ {
-				m.z[i] = m.dot(i, w)
+				m.z[i] = predict(i, w)
 			}
 			total += m.loss.sum(m.z[from:end], m.y[from:], m.slopes[from:], m.curvatures[from:])
 			for i := from; i < end; i++ {

@@ -21,7 +21,7 @@ func (r *run) newton() {
 // hessianAt returns the Hessian in row-major order.
 func (r *run) hessianAt(p *point) []float64 {
 	if r.model != nil {
-		return r.model.hessian()
+		return r.model.hessian(1)
 	}
 	n, unit := len(p.x), r.vector()
 	h := make([]float64, n*n)

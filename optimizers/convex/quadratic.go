@@ -3,6 +3,7 @@ package convex
 import (
 	"context"
 	"math"
+	"math/rand/v2"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
@@ -28,29 +29,36 @@ type quadratic struct {
 
 // newQuadratic forms H if that costs less than the sweeps that the last one took.
 func (m *model) newQuadratic(set []int, sweeps int) *quadratic {
-	x := m.restrict(set)
+	size := m.sizeOf(set)
+	n := int(size.width)
+	q := &quadratic{model: m, set: set, w: make([]float64, n), g: make([]float64, n)}
 	if m.intercept {
-		set = append(set, m.Cols)
+		q.set = append(set, m.Cols)
 	}
-	n := len(set)
-	q := &quadratic{model: m, set: set, diagonal: make([]float64, n), w: make([]float64, n), g: make([]float64, n)}
-	if q.factored = n*n > 2*len(x.Values) || x.gramCost() > float64(20+sweeps)*x.passCost(); q.factored {
-		q.rows = x.factor(m.curvatures)
+	if q.factored = square(size.width) > 2*size.stored || size.gram() > float64(8+sweeps)*size.pass(); q.factored {
+		m.factor(&m.columns, set)
+		q.rows = &design{Matrix: &m.columns, threads: m.threads}
 		q.diagonal = q.rows.squaredNorms()
 		return q
 	}
-	q.rows = &design{Matrix: Dense(n, n, x.gram(m.curvatures))}
+	q.rows = &design{Matrix: Dense(n, n, m.restrict(set).gram(m.curvatures, 1))}
 	for k := range n {
-		q.diagonal[k] = q.rows.Values[k*n+k]
+		q.diagonal = append(q.diagonal, q.rows.Values[k*n+k])
 	}
 	return q
 }
 
-func (q *quadratic) covers(set []int) bool {
-	return !slices.ContainsFunc(set, func(j int) bool {
-		_, found := slices.BinarySearch(q.set, j)
-		return !found
-	})
+// covers reports whether no column outside the set would gain from being used at p.
+func (q *quadratic) covers(p *point) bool {
+	rest := q.set
+	for j, slope := range p.gradient {
+		if len(rest) > 0 && rest[0] == j {
+			rest = rest[1:]
+		} else if math.Abs(slope) > q.model.l1 {
+			return false
+		}
+	}
+	return true
 }
 
 func (q *quadratic) penalties(k int) (l1, l2 float64) {
@@ -61,14 +69,24 @@ func (q *quadratic) penalties(k int) (l1, l2 float64) {
 }
 
 // minimize writes the step from p into d, and returns the number of sweeps that it took.
-func (q *quadratic) minimize(ctx context.Context, d []float64, p *point, tol float64) (sweeps int) {
+func (q *quadratic) minimize(ctx context.Context, random *rand.Rand, d []float64, p *point, tol float64) (sweeps int) {
 	n := len(q.set)
 	for k, j := range q.set {
 		q.w[k], q.g[k] = p.x[j], p.gradient[j]
 	}
 	state := make([]float64, n+q.rows.Cols)
-	history := anderson{watched: n}
-	for sweeps = 1; q.sweep(state[:n], state[n:]) > tol && sweeps < 2000 && ctx.Err() == nil; sweeps++ {
+	history, order := anderson{watched: n}, identity(n)
+	for sweeps = 1; sweeps < 2000 && ctx.Err() == nil; sweeps++ {
+		// A fixed order is slow where all columns are correlated, but extrapolation needs one.
+		if history.count == 0 {
+			shuffle(random, order)
+		}
+		if q.sweep(order, state[:n], state[n:]) <= tol {
+			break
+		}
+		if sweeps < 10 {
+			continue
+		}
 		if guess := history.extrapolate(state); guess != nil && q.value(guess) < q.value(state) {
 			copy(state, guess)
 		}
@@ -81,9 +99,9 @@ func (q *quadratic) minimize(ctx context.Context, d []float64, p *point, tol flo
 }
 
 // sweep minimizes in each unknown in turn, and returns the norm of the subgradients that it met.
-func (q *quadratic) sweep(delta, sum []float64) float64 {
+func (q *quadratic) sweep(order []int, delta, sum []float64) float64 {
 	var squares float64
-	for k := range delta {
+	for _, k := range order {
 		l1, l2 := q.penalties(k)
 		slope, w := q.g[k]+l2*delta[k], q.w[k]+delta[k]
 		if q.factored {

@@ -113,18 +113,19 @@ func (r *run) lbfgs() {
 	})
 }
 
-// newtonLBFGS is L-BFGS whose first guess is the inverse of a true Hessian, once
-// that is worth its price. Well-conditioned problems thus never pay for one,
-// and narrow ones take Newton steps. Prices are counted, not timed, so the
-// choice is the same on every machine.
+// newtonLBFGS is L-BFGS whose first guess is the inverse of a true Hessian,
+// renewed whenever that is worth its price. Well-conditioned problems thus never
+// pay for one, and narrow ones take Newton steps. The first Hessians are far
+// from the optimum, and come from a sample of the rows that grows.
 func (r *run) newtonLBFGS() {
-	m, price := r.newMemory(), r.model.newtonPrice()
-	var age int // of the guess, in iterations
+	m, age := r.newMemory(), 0 // of the guess, in iterations
+	stride := min(max(1, r.model.Rows/max(1000, 6*len(r.Start))), 27)
 	r.searchAlong(func(d []float64, p, previous *point) {
 		age++
-		switch {
-		case previous == nil && price < 6, float64(age) > price/3 && r.iterationsLeft(age-1) > price+2:
-			m.guess, m.secants, age = factorize(r.model.hessian(), len(d)), m.secants[:0], 0
+		switch price := r.model.newtonPrice(stride); {
+		case previous == nil && price < 6, float64(age) > price/2+1 && r.iterationsLeft(age-1) > price+3:
+			m.guess, m.secants = factorize(r.model.hessian(stride), len(d)), m.secants[:0]
+			age, stride = 0, max(1, stride/3)
 		case previous == nil && price > 100:
 			m.guess = r.model.diagonalPreconditioner()
 		case previous != nil:

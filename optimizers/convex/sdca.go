@@ -20,6 +20,7 @@ import (
 type ascent struct {
 	*model
 	lambda    float64
+	scale     float64 // 1/(λ·rows)
 	u, anchor []float64
 	logits    []float64 // of aᵢyᵢ, for the logistic loss
 	random    *rand.Rand
@@ -27,7 +28,7 @@ type ascent struct {
 
 // suitsDual reports whether ascent needs only a few passes, and Hessians are dear.
 func (m *model) suitsDual() bool {
-	if !m.Sparse() || m.intercept || m.l2 == 0 || m.newtonPrice() < 30 {
+	if !m.Sparse() || m.intercept || m.l2 == 0 || m.newtonPrice(1) < 30 {
 		return false
 	}
 	n := float64(m.Rows)
@@ -39,11 +40,9 @@ func (r *run) sdca() {
 	m.duals = make([]float64, m.Rows)
 	s := &ascent{model: m, u: r.vector(), anchor: r.vector(), logits: make([]float64, m.Rows), random: r.random()}
 	s.lambda = cmp.Or(m.l2, floats.Sum(m.rowNorms())/square(float64(m.Rows)), 1)
-	order, p := make([]int, m.Rows), r.start()
-	for i := range order {
-		order[i] = i
-	}
-	for {
+	s.scale = 1 / (s.lambda * float64(m.Rows))
+	p, rows, runs := r.start(), identity(m.Rows), identity(ceilDiv(m.Rows, m.runLength()))
+	for movement, ratio := 0.0, 1.0; ; {
 		objective, residual := r.objective(p), r.residual(p)
 		if r.Kinked && finite(residual) {
 			residual = r.hingeResidual(objective)
@@ -52,9 +51,17 @@ func (r *run) sdca() {
 			return
 		}
 		if r.Kinked {
-			s.sweepHinge(order)
+			s.sweepHinge(rows)
 		} else {
-			s.sweep(order)
+			// An evaluation costs nearly a sweep, so it waits until the movement promises success.
+			if movement > 0 {
+				ratio = residual / movement
+			}
+			for range 20 {
+				if movement = s.sweep(runs); ratio*movement <= r.Tol || r.ctx.Err() != nil {
+					break
+				}
+			}
 		}
 		copy(p.x, s.u)
 		if m.Prox(p.x, 1/s.lambda); m.l2 == 0 {
@@ -77,7 +84,7 @@ func (s *ascent) begin(rows []int) {
 
 // predict returns xᵢ·w, and how far a unit of aᵢ moves it at most.
 func (s *ascent) predict(i int) (z, leverage float64) {
-	leverage = s.rowNorms()[i] / (s.lambda * float64(s.Rows))
+	leverage = s.norms[i] * s.scale
 	if s.l1 == 0 {
 		return s.dot(i, s.u), leverage
 	}
@@ -91,20 +98,31 @@ func (s *ascent) predict(i int) (z, leverage float64) {
 func (s *ascent) set(i int, a float64) {
 	if change := a - s.duals[i]; change != 0 {
 		s.duals[i] = a
-		s.add(i, change/(s.lambda*float64(s.Rows)), s.u)
+		s.add(i, change*s.scale, s.u)
 	}
 }
 
-func (s *ascent) sweep(rows []int) {
-	s.begin(rows)
-	for _, i := range rows {
-		z, leverage := s.predict(i)
-		if a, y := s.duals[i], s.y[i]; s.loss == Squared {
-			s.set(i, a+(y-z-a)/(1+leverage))
-		} else {
-			s.set(i, y*bestChance(&s.logits[i], a*y, y*z, leverage))
+// runLength is the number of neighbouring rows that a sweep visits together,
+// to spare the cache. Longer runs make the order too regular, and convergence slow.
+func (m *model) runLength() int { return min(1+m.Rows/2500, 8) }
+
+// sweep visits every row, and returns the root of the sum of the squared moves of λu.
+func (s *ascent) sweep(runs []int) float64 {
+	squares, runLength := 0.0, s.runLength()
+	s.begin(runs)
+	for _, run := range runs {
+		for i := run * runLength; i < min((run+1)*runLength, s.Rows); i++ {
+			z, leverage := s.predict(i)
+			a, y := s.duals[i], s.y[i]
+			if s.loss == Squared {
+				s.set(i, a+(y-z-a)/(1+leverage))
+			} else {
+				s.set(i, y*bestChance(&s.logits[i], a*y, y*z, leverage))
+			}
+			squares += square(s.duals[i]-a) * s.norms[i]
 		}
 	}
+	return math.Sqrt(squares) / float64(s.Rows)
 }
 
 // bestChance returns the σ(t) for which t + margin + leverage·(σ(t) - p) = 0, by

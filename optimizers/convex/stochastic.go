@@ -11,6 +11,14 @@ import (
 
 func (r *run) random() *rand.Rand { return rand.New(rand.NewPCG(r.Seed, 0x636f6e766578)) }
 
+func identity(n int) []int {
+	order := make([]int, n)
+	for i := range order {
+		order[i] = i
+	}
+	return order
+}
+
 func shuffle(random *rand.Rand, rows []int) {
 	random.Shuffle(len(rows), func(i, j int) { rows[i], rows[j] = rows[j], rows[i] })
 }
@@ -18,10 +26,7 @@ func shuffle(random *rand.Rand, rows []int) {
 // sampler returns a function that draws the rows of one pass.
 func (r *run) sampler() func() []int {
 	r.Batch = min(max(r.Batch, 1), r.Terms)
-	random, rows := r.random(), make([]int, r.Terms)
-	for i := range rows {
-		rows[i] = i
-	}
+	random, rows := r.random(), identity(r.Terms)
 	return func() []int {
 		if !r.Replace {
 			shuffle(random, rows)

@@ -21,7 +21,7 @@ from sklearn.preprocessing import normalize
 from sklearn.svm import LinearSVC
 
 ACCURACY = 1e-8
-TOLERANCES = [10 ** (-k / 2) for k in range(29)]
+TOLERANCES = [10 ** (-k / 2) for k in range(2, 29)]
 MANY = 100_000
 Solver = Callable[[float], Any]
 
