@@ -40,6 +40,9 @@ type Options struct {
 	// and the demo's stories. It is not the training seed: runs that are to be
 	// compared keep it equal, and then share one prepared copy.
 	SplitSeed uint64
+	// Holdout, if above 0, keeps test files from validating, and is the size of that
+	// share. [OpenAll] then returns the test files alone.
+	Holdout float64
 
 	// Offline refuses to download.
 	Offline bool

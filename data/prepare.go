@@ -74,7 +74,7 @@ func (r *request) name() string {
 // its tokenizer along, finds the same tokens.
 func (r *request) prepared(ctx context.Context, o origin) (corpus *Corpus, err error) {
 	key := func(kind string, vocabulary any) string {
-		return cache.Key(kind, preparedFormat, o.identity, vocabulary, r.SplitSeed, r.evaluation, r.Val != "")
+		return cache.Key(kind, preparedFormat, o.identity, vocabulary, r.SplitSeed, r.Holdout, r.evaluation, r.Val != "")
 	}
 	t := r.Tokenizer
 	if t == nil {

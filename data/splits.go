@@ -23,19 +23,24 @@ type splits struct {
 
 // divide decides what is trained on and what validates. Validation takes the
 // first that there is of: the --val path, files named as validation, files named
-// as test, and a seeded share.
+// as test (unless there is a Holdout), and a seeded share.
 func (s *splits) divide(ctx context.Context) error {
 	has := func(role source.Role) bool {
 		return slices.ContainsFunc(s.inputs, func(in input) bool { return in.role == role && !in.InVal })
 	}
 	uses := map[source.Role]Use{source.Train: ForTraining, source.Validation: HeldOut, source.Test: HeldOut}
+	if s.Holdout > 0 {
+		uses[source.Test] = ForTest
+	}
 	switch {
+	case s.evaluation && s.Holdout > 0:
+		uses = map[source.Role]Use{source.Train: HeldOut, source.Validation: HeldOut, source.Test: ForValidation}
 	case s.evaluation && s.set == nil:
 		uses = map[source.Role]Use{source.Train: ForValidation, source.Validation: ForValidation, source.Test: ForValidation}
 	case s.Val != "":
 	case has(source.Validation):
 		uses[source.Validation] = ForValidation
-	case has(source.Test):
+	case has(source.Test) && s.Holdout == 0:
 		uses[source.Test] = ForValidation
 	default:
 		uses[source.Train] = ForBoth
@@ -46,6 +51,8 @@ func (s *splits) divide(ctx context.Context) error {
 			in.Use = PassedOver
 		case in.InVal:
 			in.Use = ForValidation
+		case uses[in.role] == ForTest:
+			in.Use, in.Bytes = ForTest, in.size
 		default:
 			in.Use = uses[in.role]
 		}
@@ -58,7 +65,7 @@ func (s *splits) divide(ctx context.Context) error {
 	if err == nil && uses[source.Train] == ForBoth {
 		s.share, err = text.ChooseShare(func(sink text.Sink) error {
 			return s.read(ctx, "reading", map[Use]text.Sink{ForBoth: sink})
-		}, s.SplitSeed)
+		}, s.SplitSeed, s.Holdout)
 		s.measured = true
 	}
 	return err

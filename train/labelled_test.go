@@ -136,9 +136,6 @@ func TestAHoldoutKeepsTheTestSplitFromValidating(t *testing.T) {
 	if check(t, err); prepared.Examples != 150 {
 		t.Errorf("a quarter of 200 rows leaves %d", prepared.Examples)
 	}
-	if text := (train.Settings{}).ForTuning(); text.Holdout != nil {
-		t.Error("a language model was given a holdout")
-	}
 }
 
 // With a rate of 0 and a full batch every step measures the same, so n steps leave 1 - 0.9^n of it.

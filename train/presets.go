@@ -36,7 +36,7 @@ type preset struct {
 }
 
 var (
-	textFlags  = strings.Fields("layers width heads context vocab dropout tokenizer tokens")
+	textFlags  = strings.Fields("layers width heads context vocab dropout tokenizer tokens holdout")
 	tableFlags = strings.Fields("target standardize holdout")
 )
 
@@ -150,11 +150,14 @@ func (p preset) foreignFlags() (flags []string) {
 }
 
 // ForTuning returns s as whatever chooses between runs must use it: with a
-// Holdout, if the model takes one and s has none, so that no test split validates.
+// Holdout, so that no test split validates.
 func (s Settings) ForTuning() Settings {
+	const ofText, ofExamples = 0.05, 0.1 // as when nothing is held out
 	named := s
-	if p, err := presetOf(&named); err == nil && slices.Contains(p.flags, "holdout") {
-		fill(&s.Holdout, 0.1)
+	if p, err := presetOf(&named); err == nil && p.labelled != nil {
+		fill(&s.Holdout, ofExamples)
+	} else if err == nil && slices.Contains(p.flags, "tokens") && !data.IsNamed(valueOr(s.Data, p.data)) {
+		fill(&s.Holdout, ofText) // No named text has a test split.
 	}
 	return s
 }

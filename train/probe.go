@@ -169,7 +169,8 @@ func (s *Session) probe(ctx context.Context, step *Step) error {
 		step.Record("preconditioned_sharpness", found.Preconditioned.Sharpness())
 	}
 	step.Record("batch_curvature", found.BatchCurvature)
-	if limit, known := s.stabilityLimit(); known {
+	// Before its first update, an adaptive optimizer has nothing that its limit bounds.
+	if limit, known := s.stabilityLimit(); known && (found.Preconditioned != nil || !s.preconditioned()) {
 		step.Record("stability_limit", limit)
 	}
 	return nil

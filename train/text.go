@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 
 	"gorgonia.org/tensor"
@@ -41,6 +42,7 @@ type textTask struct {
 	known     facts
 	gpt       models.GPT
 	corpus    *data.Corpus
+	test      *data.Stream // nil unless test files are kept from validating
 	batches   *data.Batches
 	seed      uint64
 	init      string // the path of the initial weights, if any
@@ -75,10 +77,16 @@ func openText(o *opening) (task, error) {
 	}
 	t.corpus, err = data.Open(o.ctx, data.Options{
 		Data: *s.Data, Val: valueOr(s.Val, ""), Tokenizer: tok, Vocab: t.gpt.Vocab,
-		Context: t.gpt.Context, Tokens: s.tokenBudget(), Offline: valueOr(s.Offline, false), Log: o.log,
+		Context: t.gpt.Context, Tokens: s.tokenBudget(), Holdout: valueOr(s.Holdout, 0), Offline: valueOr(s.Offline, false), Log: o.log,
 	})
 	if err != nil {
 		return nil, err
+	}
+	if slices.ContainsFunc(t.corpus.Files, func(f data.File) bool { return f.Use == data.ForTest }) {
+		t.test, err = data.OpenAll(o.ctx, data.Options{Data: *s.Data, Tokenizer: t.corpus.Tokenizer, Holdout: *s.Holdout, Log: o.log})
+		if err != nil {
+			return nil, errors.Join(err, t.Close())
+		}
 	}
 	if t.batches, err = t.corpus.Train.Batches(t.gpt.Context, *s.Batch, t.seed); err != nil {
 		return nil, errors.Join(err, t.Close())
@@ -157,7 +165,13 @@ func (s *Settings) tokenBudget() int64 {
 
 func (t *textTask) facts() facts            { return t.known }
 func (t *textTask) handOver(*Network) error { return nil }
-func (t *textTask) Close() error            { return t.corpus.Close() }
+
+func (t *textTask) Close() (err error) {
+	if t.test != nil {
+		err = t.test.Close()
+	}
+	return errors.Join(err, t.corpus.Close())
+}
 
 func (t *textTask) initialize(n *Network) error {
 	if t.init != "" {
@@ -193,6 +207,14 @@ func (t *textTask) validate(ctx context.Context, n *Network, examples int, s *St
 	s.Record("val_loss", float64(result.Loss))
 	s.Record("val_bpb", float64(result.BitsPerByte))
 	s.Record("val_tokens", float64(result.Tokens))
+	if !s.Last || t.test == nil {
+		return nil
+	}
+	if result, err = t.evaluator.evaluate(ctx, t.test.Windows(t.gpt.Context), count, t.console); err != nil {
+		return err
+	}
+	s.Record("test_loss", float64(result.Loss))
+	s.Record("test_bpb", float64(result.BitsPerByte))
 	return nil
 }
 

@@ -165,3 +165,15 @@ func TestRunsThatStartAtOnceGetFoldersOfTheirOwn(t *testing.T) {
 		t.Errorf("got %v", made)
 	}
 }
+
+func TestAHoldoutKeepsTestTextFromValidating(t *testing.T) {
+	s := tiny(t, "")
+	s.Data = new(filepath.Dir(*s.Data))
+	held := filepath.Join(*s.Data, "test.txt")
+	check(t, os.Rename(textFile(t, 2, 20), held))
+	got := mustRun(t, s.ForTuning()).Metrics
+	want := evaluate(t, *s.Out, held)
+	if reference.Close(t, "test_bpb", got["test_bpb"], float64(want.BitsPerByte), 1e-5); got["val_tokens"] == float64(want.Tokens) {
+		t.Errorf("the test file validates: %v", got)
+	}
+}

@@ -79,11 +79,14 @@ func firstUnit(piece []byte, limit int) []byte {
 }
 
 // ChooseShare reads the source once, or twice if it is small. Both sides get
-// some text unless there are only a few bytes in all.
-func ChooseShare(source Source, seed uint64) (*Share, error) {
+// some text unless there are only a few bytes in all. A fraction of 0 is the usual one.
+func ChooseShare(source Source, seed uint64, fraction float64) (*Share, error) {
 	s := &Share{seed: order.Mix(seed, 0), maxWhole: pieceSize, partSize: 16 << 10}
 	lots, total, largest, err := s.draw(source)
 	target := min(total/shareDivisor, maxShare)
+	if fraction > 0 {
+		target = min(int64(fraction*float64(total)), maxShare)
+	}
 	if err == nil && largest > 3*target {
 		s.maxWhole, s.partSize = int(3*target), int(max(target/4, 16))
 		lots, _, _, err = s.draw(source)

@@ -113,7 +113,7 @@ func TestBadInputNamesItsLine(t *testing.T) {
 
 func divide(t interface{ Fatal(...any) }, text string, seed uint64) (train, validation []string, share *Share) {
 	source := func(sink Sink) error { return reader.Read(strings.NewReader(text), "", sink) }
-	share, err := ChooseShare(source, seed)
+	share, err := ChooseShare(source, seed, 0)
 	if err == nil {
 		err = source(share.Divide(collect(&train), collect(&validation)))
 	}
