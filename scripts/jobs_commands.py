@@ -1,4 +1,4 @@
-"""Whole commands. Ours are timed from launch to exit; a peer's start and imports are not counted, except in `launch`."""
+"""Whole commands. Ours are timed from launch to exit. Only `launch` counts the start and imports of a peer."""
 
 import tempfile
 from collections.abc import Callable
