@@ -8,5 +8,5 @@
 // [GPT] is the GPT-2 architecture. It is written once: training and decoding
 // with a cache differ only in how they attend. [CNN] classifies images, and is
 // [Stateful] for its batch norms. [MLP] and [LogisticRegression] classify rows of
-// numbers, and [TanhNet] fits a number to each row.
+// numbers, and [TanhNet] fits a number to each row. A [GAN] writes rows.
 package models

@@ -1,12 +1,18 @@
 package train
 
-import "thalweg/optimizers"
+import (
+	"cmp"
+
+	"thalweg/optimizers"
+)
 
 // tuning is a model's defaults for training. Its rates are tuned under the others.
 type tuning struct {
 	rates rates
 	// beta2 is for Adam and its kin, and decay for the optimizers that decouple it.
 	beta2, decay float64
+	// momentum, unless 0, replaces 0.9 for --momentum and --beta1.
+	momentum     float64
 	clip, warmup float64 // the warmup is a share of the steps
 }
 
@@ -21,21 +27,22 @@ var hyperparameterFlags = []string{"momentum", "beta1", "beta2", "eps", "weight-
 
 // hyperparameters holds the default of each such flag that an optimizer has.
 func (t tuning) hyperparameters(opt string) map[string]float64 {
+	momentum := cmp.Or(t.momentum, 0.9)
 	switch opt {
 	case "sgd":
 		return map[string]float64{"weight-decay": 0}
 	case "momentum", "nesterov", "lars":
-		return map[string]float64{"momentum": 0.9, "weight-decay": 0}
+		return map[string]float64{"momentum": momentum, "weight-decay": 0}
 	case "adagrad":
 		return map[string]float64{"eps": 1e-10, "weight-decay": 0}
 	case "rmsprop":
 		return map[string]float64{"momentum": 0, "beta2": 0.99, "eps": 1e-8, "weight-decay": 0}
 	case "adam", "amsgrad":
-		return map[string]float64{"beta1": 0.9, "beta2": t.beta2, "eps": 1e-8, "weight-decay": 0}
+		return map[string]float64{"beta1": momentum, "beta2": t.beta2, "eps": 1e-8, "weight-decay": 0}
 	case "adamw":
-		return map[string]float64{"beta1": 0.9, "beta2": t.beta2, "eps": 1e-8, "weight-decay": t.decay}
+		return map[string]float64{"beta1": momentum, "beta2": t.beta2, "eps": 1e-8, "weight-decay": t.decay}
 	case "muon":
-		return map[string]float64{"momentum": 0.95, "beta1": 0.9, "beta2": t.beta2, "eps": 1e-8, "weight-decay": t.decay}
+		return map[string]float64{"momentum": 0.95, "beta1": momentum, "beta2": t.beta2, "eps": 1e-8, "weight-decay": t.decay}
 	}
 	return nil
 }
