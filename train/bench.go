@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"slices"
+	"io"
 	"time"
 
 	"thalweg/autograd"
+	"thalweg/cuda"
 	"thalweg/internal/usage"
-	"thalweg/train/console"
 )
 
 // BenchOptions say what [Bench] times.
@@ -18,6 +18,10 @@ type BenchOptions struct {
 	Job string
 	// Profile asks for one more of them, split by kind of work.
 	Profile bool
+	// Plan counts what one would cost on a GPU, and times nothing.
+	Plan bool
+	// Log receives notes on the device, unless it is nil.
+	Log io.Writer
 }
 
 // Benchmark is the speed of whole training steps, or of Hessian-vector products, on random data.
@@ -35,24 +39,18 @@ type Benchmark struct {
 	Dtype      string `json:"dtype"`
 	Threads    int    `json:"threads"`
 
-	Steps          int     `json:"steps"`
-	StepSeconds    float64 `json:"step_seconds"`
-	ItemsPerSecond float64 `json:"items_per_s"`
+	Steps          int     `json:"steps,omitzero"`
+	StepSeconds    float64 `json:"step_seconds,omitzero"`
+	ItemsPerSecond float64 `json:"items_per_s,omitzero"`
 	// FLOPsPerSecond counts the products that the model needs: neither masked
 	// attention, nor what is computed twice, nor the optimizer's.
-	FLOPsPerSecond float64 `json:"flops_per_s"`
+	FLOPsPerSecond float64 `json:"flops_per_s,omitzero"`
 	// Peak is what the device was measured to do at best, or 0 if it cannot tell.
 	Peak float64 `json:"peak_flops_per_s"`
-	// Profile splits one step by kind of work, the slowest first.
+	// Plan takes the place of the measurements, if it was asked for.
+	Plan *StepPlan `json:"plan,omitempty"`
+	// Profile splits one step by kind of work, the costliest first.
 	Profile []ProfileEntry `json:"profile,omitempty"`
-}
-
-// ProfileEntry is all the work of one name in a training step.
-type ProfileEntry struct {
-	Name    string  `json:"name"`
-	Calls   int     `json:"calls"`
-	Seconds float64 `json:"seconds"`
-	FLOPs   float64 `json:"flops"`
 }
 
 // Bench times the step that the settings describe, for Steps steps or else for a
@@ -87,14 +85,13 @@ func Bench(ctx context.Context, s Settings, o BenchOptions) (b Benchmark, err er
 		compile, p.dtype, work.micro = work.compileProduct, cmp.Or(p.dtype, "f32"), *s.Batch
 		work.flopsPerItem *= 2 // Each product of the backward and the forward pass has two tangents.
 	}
-	s.MicroBatch = new(min(valueOr(s.MicroBatch, work.micro), *s.Batch))
-	opened, err := s.openDevice(p.dtype, console.New(nil))
+	opened, err := s.openBench(p.dtype, work, o)
 	if err != nil {
 		return b, err
 	}
 	defer func() { err = errors.Join(err, opened.Close()) }()
-	device := &profiledDevice{Device: opened}
-	network, err := NewNetwork(device, work.model)
+	var timer profiler
+	network, err := NewNetwork(timer.watch(opened), work.model)
 	if err != nil {
 		return b, err
 	}
@@ -108,10 +105,16 @@ func Bench(ctx context.Context, s Settings, o BenchOptions) (b Benchmark, err er
 
 	b = Benchmark{
 		Job: o.Job, Unit: work.unit, Model: p.name, Opt: *s.Opt, Parameters: network.Layout.Size(), Batch: *s.Batch, MicroBatch: *s.MicroBatch,
-		Hardware: device.Name(), Device: *s.Device, Dtype: *s.Dtype, Threads: *s.Threads,
+		Hardware: opened.Name(), Device: *s.Device, Dtype: *s.Dtype, Threads: *s.Threads,
 	}
 	// The first step also touches the memory.
 	if err := step(0); err != nil {
+		return b, err
+	}
+	if planner, ok := opened.(*cuda.Planner); ok {
+		if b.Plan, timer.profile, err = countStep(planner, func() error { return step(1) }); o.Profile {
+			b.Profile = timer.sorted()
+		}
 		return b, err
 	}
 	const duration = 3 * time.Second
@@ -129,45 +132,9 @@ func Bench(ctx context.Context, s Settings, o BenchOptions) (b Benchmark, err er
 		b.Peak = meter.Peak()
 	}
 	if o.Profile {
-		device.on = true
+		timer.on = true
 		err = step(b.Steps + 1)
-		b.Profile = device.entries
-		slices.SortStableFunc(b.Profile, func(a, b ProfileEntry) int { return cmp.Compare(b.Seconds, a.Seconds) })
+		b.Profile = timer.sorted()
 	}
 	return b, err
-}
-
-// profiledDevice times its programs step by step while it is on.
-type profiledDevice struct {
-	autograd.Device
-	on      bool
-	entries []ProfileEntry
-}
-
-func (d *profiledDevice) Compile(assignments ...autograd.Assignment) (autograd.Program, error) {
-	program, err := d.Device.Compile(assignments...)
-	return profiledProgram{program, d}, err
-}
-
-type profiledProgram struct {
-	autograd.Program
-	device *profiledDevice
-}
-
-func (p profiledProgram) Run() error {
-	d := p.device
-	profiler, ok := p.Program.(autograd.Profiler)
-	if !d.on || !ok {
-		return p.Program.Run()
-	}
-	times, err := profiler.Profile()
-	for _, t := range times {
-		i := slices.IndexFunc(d.entries, func(e ProfileEntry) bool { return e.Name == t.Name })
-		if i < 0 {
-			i, d.entries = len(d.entries), append(d.entries, ProfileEntry{Name: t.Name})
-		}
-		e := &d.entries[i]
-		e.Calls, e.Seconds, e.FLOPs = e.Calls+1, e.Seconds+t.Seconds, e.FLOPs+t.FLOPs
-	}
-	return err
 }

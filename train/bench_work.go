@@ -3,13 +3,13 @@ package train
 import (
 	"cmp"
 	"context"
+	"math"
 	"math/rand/v2"
 
 	"gorgonia.org/tensor"
 
 	"thalweg/data"
 	"thalweg/models"
-	"thalweg/optimizers"
 )
 
 // workload is a model on random examples with the shape of its default data.
@@ -36,6 +36,12 @@ func (s *Settings) workload(p preset) (workload, error) {
 		w.unit, w.micro = "images", *s.Batch
 	}
 	return w, model.Validate()
+}
+
+// whole reports whether splitting a batch would change the result.
+func (w workload) whole() bool {
+	_, batchNorm := w.model.(models.Stateful)
+	return batchNorm
 }
 
 // flopsPerToken is two for each multiplication of the forward pass, and twice as many backward.
@@ -83,12 +89,17 @@ func (w workload) fill(step, first int, inputs []*tensor.Dense) error {
 
 func (w workload) compileStep(ctx context.Context, n *Network, s *Settings) (func(index int) error, error) {
 	batches := Batches{Size: *s.Batch, Micro: *s.MicroBatch, Fill: w.fill, Same: true}
-	learner, err := NewLearner(n, batches, optimizers.Settings{Rule: s.rules()[*s.Opt], Clip: *s.Clip})
+	learner, err := NewLearner(n, batches, s.benchOptimizer())
+	rate := *s.LR / 100 // So low that no model leaves the usual range of numbers.
 	return func(index int) error {
+		if q := learner.queue; q != nil { // As in a run, one step is queued while the one before it ends.
+			_, _, err := q.measureAhead(ctx, index, rate, math.Inf(1))
+			return cmp.Or(err, context.Cause(ctx))
+		}
 		if _, _, err := learner.Measure(ctx, index); err != nil {
 			return err
 		}
-		return learner.Update(index, *s.LR/100) // So low that no model leaves the usual range of numbers.
+		return learner.Update(index, rate)
 	}, err
 }
 

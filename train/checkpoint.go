@@ -44,6 +44,9 @@ func (n *Network) loadPieces(from *run.Checkpoint, v *autograd.Variable) error {
 	for offset := 0; offset < v.Value().Size(); {
 		info, ok := from.Optimizer.Info(pieceName(v, offset))
 		size := autograd.Shape(info.Shape).Size()
+		if !ok && v.Name() == lossScaleName { // The run was in another precision so far.
+			return autograd.WriteFloats(n.Device, v, make([]float64, v.Value().Size()))
+		}
 		if !ok || size == 0 {
 			return usage.Errorf("%s lacks the optimizer's state %s: it was trained with another optimizer", from.Dir, v.Name())
 		}
@@ -67,7 +70,7 @@ func (s *Session) save() error {
 		return nil
 	}
 	n, f := s.Network, s.task.facts()
-	snapshot := run.Snapshot{Step: s.loop.Step, Files: f.files, State: state{f.hash, run.Float(s.loop.FirstLoss), run.Float(s.itemsPerSecond()), s.noise.stateAt(s.loop.Step)}}
+	snapshot := run.Snapshot{Step: s.loop.Step, Files: s.checkpointFiles(), State: state{f.hash, run.Float(s.loop.FirstLoss), run.Float(s.itemsPerSecond()), s.noise.stateAt(s.loop.Step)}}
 	var host buffer
 	for _, p := range n.parts() {
 		snapshot.Weights = append(snapshot.Weights, n.stored(&host, p.Name, p.flat, p.Offset, p.Shape...))

@@ -44,6 +44,9 @@ type Learner struct {
 	// Measure leaves a batch's statistics in measured, and Update takes them into the running averages.
 	measured *autograd.Variable
 	average  autograd.Program
+
+	queue  *queue      // nil unless the device works while the host goes on
+	scaler *lossScaler // nil except in f16
 }
 
 // NewLearner compiles a network's training step.
@@ -53,14 +56,16 @@ func NewLearner(network *Network, batches Batches, optimizer optimizers.Settings
 	}
 	l := &Learner{
 		Network: network, Gradient: network.Layout.NewVariable("gradient"),
-		batches: batches, loss: newNumbers("loss", 1), adds: newNumbers("adds", 1),
+		batches: batches, loss: newNumbers("loss", 1), adds: newNumbers("adds", 1), scaler: newLossScaler(network.Device.Precision()),
 	}
+	if l.queue = newQueue(l); l.queue != nil {
+		optimizer.Gate = l.queue.gate()
+	}
+	var averages []autograd.Assignment
 	if running := network.Statistics; running != nil {
 		l.measured = autograd.NewVariable("measured statistics", autograd.Float, running.Value().Size())
 		average := running.Value().Scale(1 - models.StatisticShare).Add(l.measured.Value().Scale(models.StatisticShare))
-		if l.average, err = l.Device.Compile(running.Value().Assign(average)); err != nil {
-			return nil, err
-		}
+		averages = append(averages, running.Value().Assign(average))
 	}
 	if l.whole, err = l.compile(batches.Micro); err != nil {
 		return nil, err
@@ -70,7 +75,14 @@ func NewLearner(network *Network, batches Batches, optimizer optimizers.Settings
 			return nil, err
 		}
 	}
-	l.Optimizer, err = optimizers.New(l.Device, l.Layout, l.Weights, l.Gradient, optimizer)
+	if l.Optimizer, err = optimizers.New(l.Device, l.Layout, l.Weights, l.Gradient, optimizer); err != nil {
+		return nil, err
+	}
+	if l.queue != nil {
+		err = l.queue.compile(averages)
+	} else if averages != nil {
+		l.average, err = l.Device.Compile(averages...)
+	}
 	return l, err
 }
 
@@ -88,7 +100,7 @@ func (l *Learner) compile(size int) (*pass, error) {
 	}
 	share := float64(size) / float64(l.batches.Size)
 	assignments := []autograd.Assignment{accumulate(l.loss.at(0), p.Loss.Scale(share))}
-	for i, gradient := range autograd.PullBack(p.Loss, autograd.Const(share), p.Weights...) {
+	for i, gradient := range autograd.PullBack(p.Loss, l.scaler.scale().Scale(share), p.Weights...) {
 		assignments = append(assignments, accumulate(l.Layout.Slots()[i].In(l.Gradient.Value()), gradient))
 	}
 	if l.measured != nil {
@@ -99,13 +111,14 @@ func (l *Learner) compile(size int) (*pass, error) {
 
 // Measure implements [Stepper].
 func (l *Learner) Measure(ctx context.Context, step int) (loss, gradNorm float64, err error) {
-	for first := 0; first < l.batches.Size; first += l.batches.Micro {
-		if ctx.Err() != nil {
-			return 0, 0, context.Cause(ctx)
-		}
-		if err := l.accumulate(step, first); err != nil {
+	if l.queue != nil {
+		if err := l.queue.enqueue(ctx, step); err != nil {
 			return 0, 0, err
 		}
+		return l.queue.await(step)
+	}
+	if err := l.accumulate(ctx, step); err != nil {
+		return 0, 0, err
 	}
 	if gradNorm, err = l.Optimizer.GradientNorm(); err != nil {
 		return 0, 0, err
@@ -115,16 +128,34 @@ func (l *Learner) Measure(ctx context.Context, step int) (loss, gradNorm float64
 	return l.loss.host[0], gradNorm, err
 }
 
-func (l *Learner) accumulate(step, first int) error {
+// accumulate runs the passes of a step.
+func (l *Learner) accumulate(ctx context.Context, step int) error {
+	for first := 0; first < l.batches.Size; first += l.batches.Micro {
+		if ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
+		p, err := l.send(step, first)
+		if err != nil {
+			return err
+		}
+		if err := p.program.Run(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// send gives the device a step's examples from first on, and returns the pass that takes them.
+func (l *Learner) send(step, first int) (*pass, error) {
 	p := l.whole
 	if l.sent {
-		return p.program.Run()
+		return p, nil
 	}
 	if first+p.size > l.batches.Size {
 		p = l.rest
 	}
 	if err := l.batches.Fill(step, first, p.inputs); err != nil {
-		return fmt.Errorf("the batch of step %d: %w", step, err)
+		return nil, fmt.Errorf("the batch of step %d: %w", step, err)
 	}
 	if p.keys != nil {
 		for i := range p.size {
@@ -132,15 +163,15 @@ func (l *Learner) accumulate(step, first int) error {
 		}
 	}
 	if p.size == l.batches.Size {
-		err := p.run()
+		err := p.send()
 		l.sent = err == nil && l.batches.Same && p.keys == nil
-		return err
+		return p, err
 	}
 	l.adds.host[0] = float64(min(first, 1))
 	if err := l.adds.write(l.Device); err != nil {
-		return err
+		return nil, err
 	}
-	return p.run()
+	return p, p.send()
 }
 
 // randomKey belongs to an example's place in its batch, so micro-batches do not change it.
@@ -153,13 +184,29 @@ func randomKey(seed uint64, step, example int) int32 {
 
 // Update implements [Stepper].
 func (l *Learner) Update(step int, rate float64) error {
+	if l.queue != nil {
+		return l.queue.apply(step, rate)
+	}
 	if err := l.Optimizer.Update(step, rate, l.gradNorm); err != nil || l.average == nil {
 		return err
 	}
 	return l.average.Run()
 }
 
-func (l *Learner) state() []*autograd.Variable { return l.Optimizer.State() }
+func (l *Learner) state() []*autograd.Variable {
+	if l.scaler != nil {
+		return append(l.Optimizer.State(), l.scaler.state.variable)
+	}
+	return l.Optimizer.State()
+}
+
+// overflowed is the loss scale at which the last Measure overflowed, or 0. Update then skips the step.
+func (l *Learner) overflowed() float64 {
+	if l.queue == nil {
+		return 0
+	}
+	return l.queue.report.host[overflowedScale]
+}
 
 // learner is how a session finds the Learner in a method that embeds one.
 func (l *Learner) learner() *Learner { return l }

@@ -27,7 +27,13 @@ type Step struct {
 	// Last says that no update follows: the run ends, pauses or has diverged here.
 	Last     bool
 	Diverged bool
+	// Skipped says that the gradient overflowed in f16. The update only lowers the loss scale.
+	Skipped bool
+	// Ahead says that the device has gone on, since the step is not watched: the
+	// weights and the gradient there are no longer this step's.
+	Ahead bool
 	// Metrics is the step's row: loss, lr and grad_norm, then what hooks recorded.
+	// A skipped step has skipped and overflowed_scale in the place of grad_norm.
 	Metrics []run.Metric
 }
 
@@ -54,6 +60,9 @@ type Loop struct {
 	Stepper Stepper
 	Rate    func(step int) float64
 	Hooks   []Hook
+	// Unwatched, if not nil, reports whether no hook needs a step's weights or
+	// gradient, or changes its rate. A GPU then does not wait for the hooks.
+	Unwatched func(step int) bool
 
 	// Step is the number of updates so far.
 	Step int
@@ -70,33 +79,30 @@ type Loop struct {
 // step, if the loss or the gradient goes bad; and the context's cause if that
 // ends first. It allocates nothing beyond what the stepper and the hooks do.
 func (l *Loop) Run(ctx context.Context, until int) error {
-	for ; ; l.Step++ {
+	if q := l.queue(); q != nil {
+		defer q.forget()
+	}
+	for s := &l.current; ; l.Step++ {
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
 		start := time.Now()
-		loss, gradNorm, err := l.Stepper.Measure(ctx, l.Step)
-		if err != nil {
+		if err := l.measure(ctx, s, until); err != nil {
 			return err
 		}
 		measuring := time.Since(start)
-		if l.Step == 0 {
-			l.FirstLoss = loss
-		}
-
-		s := &l.current
-		*s = Step{Index: l.Step, Loss: loss, Rate: l.Rate(l.Step), GradNorm: gradNorm, Metrics: s.Metrics[:0]}
-		s.Diverged = !l.sound(loss, gradNorm)
-		s.Last = s.Diverged || l.Step >= until
-		s.Record("loss", loss)
-		s.Record("lr", s.Rate)
-		s.Record("grad_norm", gradNorm)
-		err = l.runHooks(ctx, s)
-		if s.Diverged {
-			return errors.Join(&Divergence{Step: l.Step, Loss: loss, GradNorm: gradNorm, Limit: l.limit()}, err)
-		}
-		if s.Last || err != nil {
+		err := l.runHooks(ctx, s)
+		switch {
+		case s.Diverged:
+			return errors.Join(&Divergence{Step: l.Step, Loss: s.Loss, GradNorm: s.GradNorm, Limit: l.limit()}, err)
+		case s.Ahead && err != nil:
+			l.Step++ // which is where the weights are
 			return err
+		case s.Last || err != nil:
+			return err
+		case s.Ahead:
+			l.Busy += time.Since(start) // The device has worked during the hooks.
+			continue
 		}
 
 		start = time.Now()
@@ -105,6 +111,54 @@ func (l *Loop) Run(ctx context.Context, until int) error {
 		}
 		l.Busy += measuring + time.Since(start)
 	}
+}
+
+// measure fills in what the hooks see of the current step.
+func (l *Loop) measure(ctx context.Context, s *Step, until int) (err error) {
+	*s = Step{Index: l.Step, Rate: l.Rate(l.Step), Metrics: s.Metrics[:0]}
+	q := l.queue()
+	if s.Ahead = q != nil && l.Unwatched != nil && 0 < l.Step && l.Step < until && l.Unwatched(l.Step); s.Ahead {
+		if s.Loss, s.GradNorm, err = q.measureAhead(ctx, l.Step, s.Rate, l.limit()); err != nil {
+			return err
+		}
+		// The device has not applied a step that diverged, but it has replaced its gradient.
+		s.Ahead = l.sound(s.Loss, s.GradNorm)
+	}
+	if !s.Ahead {
+		if s.Loss, s.GradNorm, err = l.Stepper.Measure(ctx, l.Step); err != nil {
+			return err
+		}
+	}
+	if l.Step == 0 {
+		l.FirstLoss = s.Loss
+	}
+	s.Diverged = !l.sound(s.Loss, s.GradNorm)
+	s.Last, s.Skipped = s.Diverged || l.Step >= until, !s.Diverged && !finite(s.GradNorm)
+	s.Record("loss", s.Loss)
+	s.Record("lr", s.Rate)
+	if s.Skipped {
+		s.Record("skipped", 1)
+		s.Record("overflowed_scale", l.overflowed())
+	} else {
+		s.Record("grad_norm", s.GradNorm)
+	}
+	return nil
+}
+
+// queue is nil unless the stepper can work ahead. One that only embeds a Learner may do more in a step.
+func (l *Loop) queue() *queue {
+	if learner, ok := l.Stepper.(*Learner); ok {
+		return learner.queue
+	}
+	return nil
+}
+
+// overflowed is the loss scale at which the last measurement overflowed, or 0.
+func (l *Loop) overflowed() float64 {
+	if scaled, ok := l.Stepper.(interface{ overflowed() float64 }); ok {
+		return scaled.overflowed()
+	}
+	return 0
 }
 
 // errUpdate is the one error after which the weights belong to no step.
@@ -121,8 +175,9 @@ func (l *Loop) runHooks(ctx context.Context, s *Step) error {
 
 func (l *Loop) limit() float64 { return lossLimit * max(1, l.FirstLoss) }
 
+// sound judges the last measurement.
 func (l *Loop) sound(loss, gradNorm float64) bool {
-	return finite(loss) && finite(gradNorm) && loss < l.limit()
+	return finite(loss) && (finite(gradNorm) || l.overflowed() > 0) && loss < l.limit()
 }
 
 func finite(x float64) bool { return !math.IsNaN(x) && !math.IsInf(x, 0) }

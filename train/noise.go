@@ -108,7 +108,7 @@ func (m *noiseMeter) compile(size int) (err error) {
 	if m.part, err = l.newPass(size, true); err != nil {
 		return err
 	}
-	scale, distance := autograd.Const(1), autograd.Const(0)
+	scale, distance := l.scaler.scale(), autograd.Const(0)
 	for i, gradient := range autograd.PullBack(m.part.Loss, scale, m.part.Weights...) {
 		distance = distance.Add(gradient.Div(scale).Sub(l.Layout.Slots()[i].In(l.Gradient.Value())).Square().SumAll())
 	}

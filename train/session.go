@@ -26,6 +26,9 @@ type Session struct {
 	// Hooks run at every step, after validation and the probe and before the row is logged,
 	// so what they record is logged too. An error saves and ends the run.
 	Hooks []Hook
+	// Watches, if not nil, says at which steps Hooks need the weights or the
+	// gradient, or change the rate. At the others a GPU does not wait for them.
+	Watches func(step int) bool
 
 	options  Options
 	resuming bool
@@ -82,6 +85,7 @@ func (s *Session) Run(ctx context.Context) (run.Summary, error) {
 		s.Hooks,
 		[]Hook{{"logging", s.log}, {"progress", s.showProgress}},
 	)
+	s.loop.Unwatched = s.unwatched
 	err := s.loop.Run(ctx, until)
 	s.meter.Close()
 	return s.end(ctx, err)
@@ -111,14 +115,17 @@ func (s *Session) handOverStored() error {
 
 // saveIfDue runs after a step was measured, so it saves only weights that are known to be good.
 func (s *Session) saveIfDue(_ context.Context, step *Step) error {
-	due := time.Since(s.savedAt) >= saveInterval
-	if every := s.Settings.SaveEvery; every != nil {
-		due = step.Index > 0 && step.Every(*every)
-	}
-	if step.Diverged || !due && !step.Last {
+	if step.Diverged || step.Ahead || !s.saveDue(step) && !step.Last {
 		return nil
 	}
 	return s.save()
+}
+
+func (s *Session) saveDue(step *Step) bool {
+	if every := s.Settings.SaveEvery; every != nil {
+		return step.Index > 0 && step.Every(*every)
+	}
+	return time.Since(s.savedAt) >= saveInterval
 }
 
 func (s *Session) validate(ctx context.Context, step *Step) error {

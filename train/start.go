@@ -123,11 +123,14 @@ func (s *Session) assemble(ctx context.Context, from *run.Checkpoint) (err error
 	if err := optimizer.Validate(); err != nil {
 		return err
 	}
-	if s.device, err = s.Settings.openDevice(valueOr(s.earlier.Dtype, s.preset.dtype), s.console); err != nil {
+	if err := s.openDevice(from); err != nil {
 		return err
 	}
 	o := opening{ctx: ctx, settings: &s.Settings, preset: s.preset, from: from, resuming: s.resuming, brief: s.options.Brief, log: s.options.Log, console: s.console}
 	if s.task, err = s.preset.open(&o); err != nil {
+		return err
+	}
+	if err := s.fitMicroBatch(optimizer); err != nil {
 		return err
 	}
 	if s.schedule, err = s.Settings.plan(s.task.facts()); err != nil {
@@ -199,7 +202,7 @@ func (s *Session) claimFolder() (err error) {
 		}
 		s.Settings.Out = &dir
 	}
-	s.folder, err = run.Start(*s.Settings.Out, *s.stored(), s.console.Logger(), mayDiffer...)
+	s.folder, err = run.Start(*s.Settings.Out, *s.stored(), s.console.Logger(), s.freeSettings()...)
 	return err
 }
 
