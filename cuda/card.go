@@ -43,6 +43,9 @@ func (c Card) Precisions() []autograd.Precision {
 	return all
 }
 
-func (c Card) String() string {
-	return fmt.Sprintf("cuda:%d (%s, sm_%d, %s)", c.Ordinal, c.Name, c.Capability, humanize.IBytes(uint64(c.Memory)))
+// Description gives the card's name, its architecture and its memory.
+func (c Card) Description() string {
+	return fmt.Sprintf("%s, sm_%d, %s", c.Name, c.Capability, humanize.IBytes(uint64(c.Memory)))
 }
+
+func (c Card) String() string { return fmt.Sprintf("cuda:%d (%s)", c.Ordinal, c.Description()) }

@@ -15,7 +15,9 @@ import (
 	"thalweg/cuda/internal/schedule"
 	"thalweg/models"
 	"thalweg/optimizers"
+	"thalweg/optimizers/saddle"
 	"thalweg/train"
+	"thalweg/train/gan"
 	"thalweg/train/sharpness"
 )
 
@@ -83,6 +85,11 @@ func planTraining(planner *cuda.Planner) {
 	}
 	decoder := must(gpt.Decoder(l.Layout, l.Weights.Value()))
 	must(planner.Compile(append(decoder.Remember, store(decoder.Logits)...)...))
+	game := gan.Network{Device: planner, Model: models.GAN{Features: 2, Layers: 2, Width: 64}}
+	game.Layout = must(autograd.NewLayout(game.Model.Parameters()))
+	game.Weights = game.Layout.NewVariable("weights")
+	must(gan.NewSampler(game))
+	must(gan.NewTrainer(game, gan.Settings{Saddle: saddle.Settings{Method: saddle.Extragradient}, Rule: adamW, Batch: 128}))
 	gpt.Dropout = 0.1
 	workload{gpt, 16}.learner(planner, adamW)
 }

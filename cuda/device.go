@@ -27,6 +27,7 @@ type Device struct {
 	stream    *driver.Stream // all work is in this one's order
 	products  *cublaslt.Handle
 	compiler  *nvrtc.Compiler
+	refuses   func(cublaslt.Problem) bool // whether the library lacks an algorithm
 	closed    bool
 
 	modules   map[*image]*driver.Module
@@ -65,6 +66,10 @@ func (d *Device) start() (err error) {
 	}
 	if d.products, err = cublaslt.Open(d.context); err != nil {
 		return err
+	}
+	d.refuses = func(problem cublaslt.Problem) bool {
+		_, err := d.products.Prepare(problem)
+		return errors.Is(err, cublaslt.ErrUnsupported)
 	}
 	if d.stream, err = d.context.NewStream(); err != nil {
 		return err

@@ -58,6 +58,24 @@ func TestQueuedWorkKeepsItsOrder(t *testing.T) {
 	}
 }
 
+func TestProductsThatTheLibraryRefusesGetKernels(t *testing.T) {
+	whole := func(shape ...int) *autograd.Value {
+		return autograd.NewTable(autograd.Float, counting(autograd.Shape(shape).Size()), shape...).Hash(autograd.Const(1)).Scale(0x1p-20).Floor()
+	}
+	values := []*autograd.Value{
+		whole(67, 19).MatMul(whole(19, 70)).Add(whole(70)), whole(3, 33, 5).T().MatMul(whole(3, 9, 33).T()), whole(2, 4, 6).MatMul(whole(6, 3)).Add(whole(2, 4, 3)),
+	}
+	for _, precision := range []autograd.Precision{autograd.F16, autograd.F64} {
+		device := openFirst(t, precision)
+		device.RefuseProducts()
+		for i, got := range evaluate(t, device, values...) {
+			if !slices.Equal(got, must(autograd.NewInterpreter().Eval(values[i]))) {
+				t.Errorf("product %d is wrong in %s", i, precision)
+			}
+		}
+	}
+}
+
 func TestTooLargeAProgramIsRefusedAndTakesNothing(t *testing.T) {
 	device := openFirst(t, autograd.F32)
 	x := autograd.NewVariable("x", autograd.Float, 1<<20, 2).Value()

@@ -40,8 +40,9 @@ type mode struct {
 }
 
 // modes lists each precision of a real card. The host driver's cards are listed
-// in both orders of their warps, and the one without bf16 is there if withT4.
-func modes(t *testing.T, withT4 bool) (all []mode) {
+// in both orders of their warps. For a short test it also lists the T4, and the
+// cards that check every access.
+func modes(t *testing.T, short bool) (all []mode) {
 	add := func(name string, ordinal int, precisions ...autograd.Precision) {
 		for _, precision := range precisions {
 			all = append(all, mode{fmt.Sprint(name, ",", precision), cuda.Options{Ordinal: ordinal, Precision: precision}})
@@ -54,8 +55,11 @@ func modes(t *testing.T, withT4 bool) (all []mode) {
 	}
 	for _, order := range []string{"", ",reversed"} {
 		add("sm_80"+order, drivertest.Host(t, "sm_80"+order), first.Precisions()...)
-		if withT4 {
-			add("sm_75"+order, drivertest.Host(t, "sm_75"+order), autograd.F16)
+	}
+	if short {
+		add("sm_80,checked", drivertest.Host(t, "sm_80,checked"), autograd.BF16, autograd.F32)
+		for _, name := range []string{"sm_75", "sm_75,reversed", "sm_75,checked"} {
+			add(name, drivertest.Host(t, name), autograd.F16)
 		}
 	}
 	return all

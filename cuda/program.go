@@ -1,7 +1,6 @@
 package cuda
 
 import (
-	"errors"
 	"fmt"
 
 	"thalweg/autograd"
@@ -59,10 +58,7 @@ func (d *Device) schedule(assignments []autograd.Assignment) (*schedule.Schedule
 	if d.closed {
 		return nil, errClosed
 	}
-	return schedule.Build(schedule.Options{Precision: d.precision, Refuses: func(problem cublaslt.Problem) bool {
-		_, err := d.products.Prepare(problem)
-		return errors.Is(err, cublaslt.ErrUnsupported)
-	}}, assignments...)
+	return schedule.Build(schedule.Options{Precision: d.precision, Refuses: d.refuses}, assignments...)
 }
 
 // Chain implements [autograd.Queue]: the programs become one graph.

@@ -56,7 +56,9 @@ func (n network) flat(prefix string) (v *autograd.Variable, slots []*autograd.Va
 	return v, slots
 }
 
-func (n network) stored(name string) []float64 { return reference.Values[float64](n.t, n.tensors[name]) }
+func (n network) stored(name string) []float64 {
+	return reference.Values[float64](n.t, n.tensors[name])
+}
 
 func (n network) input(name string, kind autograd.Kind) *autograd.Value {
 	v := autograd.NewVariable(name, kind, n.tensors[name].Shape()...)

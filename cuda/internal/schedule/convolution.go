@@ -56,6 +56,9 @@ func (b *builder) tiles(step *plan.Fused, t tiled) bool {
 		for cols < min(n, 128) {
 			cols *= 2
 		}
+		if cols == 128 && step.Product.Kind == plan.Convolution && ceilDiv(m, rows)*ceilDiv(n, cols) < wantedBlocks {
+			cols /= 2 // The widest tiles would leave a large card partly idle.
+		}
 	}
 	// A filter gradient is a few very long sums. Blocks take a span of each, and a fold adds those.
 	blocks, span := batch*ceilDiv(m, rows)*ceilDiv(n, cols), k
@@ -92,7 +95,7 @@ func (b *builder) tiles(step *plan.Fused, t tiled) bool {
 		p.sharedBytes = 2 * (rows*(depth+tilePadding) + depth*(cols+tilePadding)) * b.narrow.Bytes()
 	} else {
 		c.line("plain_product<%s, %s, %t>(block, shared, a, b, bias, out0);", typeName(b.real), sizes, t.aDown)
-		p.headers, p.sharedBytes = []string{plainHeader}, 2*depth*(plainTile+1)*b.real.Bytes()
+		p.headers, p.sharedBytes = []string{plainHeader}, 2*depth*(plainTile+4)*b.real.Bytes()
 	}
 	p.body = c.String()
 	if b.add(p); spans > 1 {

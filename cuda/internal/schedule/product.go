@@ -108,6 +108,9 @@ func (b *builder) matrices(step *plan.Fused, s sum) bool {
 	call.A, call.Problem.A = b.operand(step.Product.A)
 	call.B, call.Problem.B = b.operand(step.Product.B)
 	if b.Refuses != nil && b.Refuses(call.Problem) {
+		if s.bias != nil || s.addend != nil || out != b.real {
+			return false // It may well take the bare product.
+		}
 		rank := len(call.A.Shape)
 		return b.tiles(step, tiled{
 			sum: s, a: call.A, b: call.B,

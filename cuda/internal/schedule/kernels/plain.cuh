@@ -7,28 +7,43 @@ INLINE void plain_product(int block, char* shared, A a, B b, Bias bias, T* out) 
   constexpr int Side = 64, Depth = 16, Down = (M + Side - 1) / Side, Across = (N + Side - 1) / Side, Spans = (K + Span - 1) / Span;
   const int left = block % Across * Side, top = block / Across % Down * Side, matrix = block / (Across * Down);
   const int batch = matrix / Spans, first = matrix % Spans * Span, end = min(K, first + Span);
-  const int x = threadIdx.x % 16, y = threadIdx.x / 16;
-  R(*as)[Side + 1] = (R(*)[Side + 1])shared, (*bs)[Side + 1] = as + Depth;
-  R sums[4][4];
+  const int x = threadIdx.x % 16, y = threadIdx.x / 16, across = threadIdx.x % Side, down = threadIdx.x / Side;
+  // The padding spreads a column over the banks, and keeps rows aligned for vectors.
+  R(*as)[Side + 4] = (R(*)[Side + 4])shared, (*bs)[Side + 4] = as + Depth;
+  R sums[4][4], nextA[4], nextB[4];
   fill(sums, R(0));
+
+  // Neighbouring threads read neighbours. The next tiles wait in registers while these are multiplied.
+  auto rowOfA = [&](int i) { return ADown ? across : y + 16 * i; };
+  auto termOfA = [&](int i) { return ADown ? down + 4 * i : x; };
+  auto fetch = [&](int start) {
+#pragma unroll
+    for (int i = 0; i < 4; i++) {
+      const int m = top + rowOfA(i), k = start + termOfA(i), row = start + down + 4 * i;
+      nextA[i] = m < M && k < end ? get(a(batch, m, k)) : 0;
+      nextB[i] = left + across < N && row < end ? get(b(batch, row, left + across)) : 0;
+    }
+  };
+  fetch(first);
   for (int start = first; start < end; start += Depth) {
     __syncthreads();
 #pragma unroll
-    for (int i = 0; i < 4; i++) {
-      const int across = threadIdx.x % Side, down = threadIdx.x / Side + 4 * i;
-      const int m = ADown ? across : y + 16 * i, k = ADown ? down : x; // neighbouring threads read neighbours
-      as[k][m] = top + m < M && start + k < end ? get(a(batch, top + m, start + k)) : 0;
-      bs[down][across] = left + across < N && start + down < end ? get(b(batch, start + down, left + across)) : 0;
-    }
+    for (int i = 0; i < 4; i++) as[termOfA(i)][rowOfA(i)] = nextA[i], bs[down + 4 * i][across] = nextB[i];
     __syncthreads();
-#pragma unroll 4
-    for (int k = 0; k < Depth; k++)
+    fetch(start + Depth);
+    if (top + 4 * y >= M || left + 4 * x >= N) continue;
 #pragma unroll
-      for (int i = 0; i < 16; i++) sums[i / 4][i % 4] += as[k][y + i / 4 * 16] * bs[k][x + i % 4 * 16];
+    for (int k = 0; k < Depth; k++) {
+      const Vector<R, 4> column = *(const Vector<R, 4>*)&as[k][4 * y], row = *(const Vector<R, 4>*)&bs[k][4 * x];
+#pragma unroll
+      for (int i = 0; i < 4; i++)
+#pragma unroll
+        for (int j = 0; j < 4; j++) sums[i][j] += column.at[i] * row.at[j];
+    }
   }
 #pragma unroll
   for (int i = 0; i < 16; i++) {
-    const int m = top + y + i / 4 * 16, n = left + x + i % 4 * 16;
+    const int m = top + 4 * y + i / 4, n = left + 4 * x + i % 4;
     if (m < M && n < N) put(out + (i64(matrix) * M + m) * N + n, sums[i / 4][i % 4] + bias(n));
   }
 }
