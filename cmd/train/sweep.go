@@ -54,14 +54,13 @@ func (c *sweepCommand) Run(e *environment) error {
 }
 
 type sweepWorkerCommand struct {
-	Dir         string `arg:""`
-	Round       *int
-	Index, Runs int
+	Dir            string `arg:""`
+	sweep.SlurmJob `embed:""`
 }
 
 func (c *sweepWorkerCommand) Run(e *environment) error {
-	if c.Round != nil {
-		return sweep.RunSlurmTask(e.ctx, c.Dir, *c.Round, c.Index, c.Runs, e.stderr)
+	if c.Runs > 0 {
+		return c.Perform(e.ctx, c.Dir, e.stderr)
 	}
 	return sweep.Serve(e.ctx, c.Dir, os.Stdin, e.stdout)
 }

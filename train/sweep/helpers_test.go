@@ -52,8 +52,9 @@ func actAsCommand(name string, args []string) int {
 		number := func(i int) int { n, _ := strconv.Atoi(args[i]); return n }
 		if len(args) == 1 {
 			err = sweep.Serve(ctx, args[0], os.Stdin, os.Stdout)
-		} else { // DIR --runs N --round N --index N
-			err = sweep.RunSlurmTask(ctx, args[0], number(4), number(6), number(2), holder{ctx, args[0], number(4), number(6)})
+		} else { // DIR --runs N --round N --index N [--give-up]
+			job := sweep.SlurmJob{Runs: number(2), Round: number(4), Index: number(6), GiveUp: len(args) > 7}
+			err = job.Perform(ctx, args[0], holder{ctx, args[0], job.Round, job.Index})
 		}
 	}
 	if err == nil {

@@ -28,7 +28,7 @@ func (f *folder) writeScript(program string) (path string, err error) {
 	var text bytes.Buffer
 	err = template.Must(template.New("job").Parse(jobScript)).Execute(&text, table{
 		"Setup": strings.Join(f.Slurm.Setup, "\n"), "Attempts": attempts,
-		"Worker": fmt.Sprintf("%s %s %s --runs %d", shellWord(program), WorkerCommand, shellWord(f.dir), max(f.Slurm.RunsPerJob, 1)),
+		"Worker": fmt.Sprintf("%s %s %s --runs %d", console.ShellWord(program), WorkerCommand, console.ShellWord(f.dir), max(f.Slurm.RunsPerJob, 1)),
 	})
 	if err := errors.Join(err, os.MkdirAll(f.path(slurmDir), 0o777), os.RemoveAll(f.path(slurmDir, closedFile))); err != nil {
 		return "", err
@@ -37,10 +37,18 @@ func (f *folder) writeScript(program string) (path string, err error) {
 	return path, writeFile(path, text.Bytes(), false)
 }
 
-// RunSlurmTask is one job of the sweep in dir: it performs a round's runs from
-// index*runs on. The round after the last writes the results. A job whose round
-// cannot be known, since a run of an earlier one is missing, does nothing.
-func RunSlurmTask(ctx context.Context, dir string, round, index, runs int, log io.Writer) error {
+// SlurmJob is what the job script tells a worker.
+type SlurmJob struct {
+	// The job has the runs of Round from Index*Runs on. The round after the last writes the results.
+	Round, Index, Runs int
+	// GiveUp says that the job's worker has been killed too often. The run that it was at has then failed.
+	GiveUp bool
+}
+
+// Perform does the job for the sweep in dir. If its round cannot be known,
+// since a run of an earlier one is missing, it does nothing.
+func (j SlurmJob) Perform(ctx context.Context, dir string, log io.Writer) error {
+	round, index, runs := j.Round, j.Index, j.Runs
 	f, err := openFolder(dir)
 	if err != nil {
 		return err
@@ -67,7 +75,11 @@ func RunSlurmTask(ctx context.Context, dir string, round, index, runs int, log i
 	threads, _ := strconv.Atoi(os.Getenv("SLURM_CPUS_PER_TASK"))
 	f.Base["offline"] = true
 	for _, t := range tasks[index*runs : min((index+1)*runs, len(tasks))] {
-		if err = f.read(f.recordPath(t)); err == nil && !f.done(t) {
+		switch err = f.read(f.recordPath(t)); {
+		case err != nil || f.done(t):
+		case j.GiveUp:
+			return f.write(record{task: t, Status: Failed, Reason: fmt.Sprintf("%d times, %v; it may need more memory", attempts, errDied)})
+		default:
 			_, err = f.perform(ctx, t, machine{threads: max(threads, 1), log: log})
 		}
 		if err != nil {

@@ -28,4 +28,5 @@ for ((attempt = 1; attempt <= {{.Attempts}}; attempt++)); do
 	# A worker that was killed starts again from its checkpoint. Any other error would only repeat.
 	((status > 128)) || exit "$status"
 done
+{{.Worker}} --round "$round" --index "$index" --give-up
 exit "$status"

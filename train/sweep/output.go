@@ -17,6 +17,7 @@ import (
 
 	"thalweg/internal/plot"
 	"thalweg/train"
+	"thalweg/train/console"
 	"thalweg/train/run"
 	"thalweg/train/sweep/search"
 )
@@ -98,19 +99,10 @@ func (r *Results) Command(t Trial) string {
 		} else if value == false {
 			words = append(words, "--"+flag.Name+"=false")
 		} else if value != nil {
-			words = append(words, "--"+flag.Name, shellWord(search.Text(value)))
+			words = append(words, "--"+flag.Name, console.ShellWord(search.Text(value)))
 		}
 	}
 	return strings.Join(words, " ")
-}
-
-// shellWord quotes text for a POSIX shell, if it needs that.
-func shellWord(text string) string {
-	const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_./:+%,@=-"
-	if text != "" && strings.Trim(text, plain) == "" {
-		return text
-	}
-	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
 }
 
 // String is the top of the ranking and the winner's command, for a terminal.

@@ -110,7 +110,7 @@ func (r *Results) tally() string {
 	text := counted(len(r.Trials), "trial")
 	for _, status := range []Status{Finished, Paused, Eliminated, Diverged, Failed} {
 		if counts[status] > 0 {
-			text += fmt.Sprintf(", %d %s", counts[status], status)
+			text += fmt.Sprintf(", %s %s", humanize.Comma(int64(counts[status])), status)
 		}
 	}
 	return text

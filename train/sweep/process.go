@@ -16,7 +16,7 @@ import (
 	"thalweg/internal/usage"
 )
 
-// WorkerCommand is the subcommand of train that calls [Serve] or [RunSlurmTask].
+// WorkerCommand is the subcommand of train that calls [Serve] or [SlurmJob.Perform].
 const WorkerCommand = "sweep-worker"
 
 // request asks a worker process for a task.

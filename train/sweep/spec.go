@@ -162,6 +162,8 @@ func (s Spec) check() error {
 		return usage.Errorf("there is no metric %q%s", s.Metric, suggestion)
 	case strings.HasPrefix(s.metric(), "val_") && s.Base.Float("eval-every") == 0:
 		return usage.Errorf("eval-every = 0 leaves no %s to rank by: remove it, or set metric = \"loss\"", s.metric())
+	case strings.HasSuffix(s.metric(), "loss") && (slices.Contains(s.varied(), "vocab") || slices.Contains(s.varied(), "tokenizer")):
+		return usage.Errorf("losses under different tokenizers cannot be compared: set metric = \"val_bpb\"")
 	case s.Goal != "" && s.Goal != "min" && s.Goal != "max":
 		return usage.Errorf("goal %q is neither min nor max", s.Goal)
 	case len(slices.Compact(slices.Sorted(slices.Values(s.Seeds)))) < len(s.Seeds) || slices.Min(s.seeds()) < 0:

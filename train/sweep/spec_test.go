@@ -109,6 +109,7 @@ var badSpecs = []struct{ top, below, words string }{
 	{``, `opt = ["adam", "sgd"]` + "\nbeta2 = [0.9]", `opt=sgd: --beta2 has no effect`},
 	{``, `opt = ["adam"]` + "\n[space.adan]\nbeta2 = [0.9]", `[space.adan] applies to no trial`},
 	{``, `seed = [0, 1]`, `seeds = [0, 1, 2]`},
+	{``, `vocab = [300, 400]`, `val_bpb`},
 	{``, `holdout = [0]`, `test split`},
 	{``, `val = ["no such file.csv"]`, `no such file.csv`},
 	{``, "[[trial]]\nlr = 1", `leave it out of one`},

@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"runtime/debug"
+	"testing"
 
 	"thalweg/internal/usage"
 	"thalweg/train/console"
@@ -96,7 +97,8 @@ func (o *Options) check() (err error) {
 	case o.Out == "":
 		return usage.Errorf("a sweep needs a folder: give --out")
 	}
-	if build, ok := debug.ReadBuildInfo(); o.Program == "" && ok && build.Path == "thalweg/cmd/train" {
+	// The command's test binary has its path too, but as a worker it would run the tests again, without end.
+	if build, ok := debug.ReadBuildInfo(); o.Program == "" && ok && build.Path == "thalweg/cmd/train" && !testing.Testing() {
 		o.Program, err = os.Executable()
 	}
 	return err

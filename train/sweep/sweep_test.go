@@ -199,6 +199,22 @@ func TestMetricThatNoRunHasCanBeMended(t *testing.T) {
 	perform(t, parse(t, cheap), o)
 }
 
+func TestJobsWithoutSlurm(t *testing.T) {
+	spec, o := parse(t, cheap, "method=halving", "min-budget=9"), workers(1)
+	ctx, cancel := context.WithCancel(t.Context())
+	o.Out, o.Log = t.TempDir(), cancelling{"0000-seed0", cancel}
+	if _, err := sweep.Run(ctx, spec, o); !errors.Is(err, context.Canceled) {
+		t.Fatal(err)
+	}
+	// The first job comes too early. The second gives up on trial 1, which stops nothing.
+	for _, job := range []sweep.SlurmJob{{Round: 1, Runs: 1}, {Runs: 3, GiveUp: true}, {Runs: 3}, {Round: 1, Runs: 1}, {Round: 2, Runs: 1}} {
+		check(t, os.MkdirAll(filepath.Join(o.Out, "slurm"), 0o777))
+		check(t, job.Perform(t.Context(), o.Out, nil))
+	}
+	contains(t, read(t, o.Out, sweep.ResultsFile), "1,2,0.3,0,finished,27", "2,0,0.003,0,eliminated,9", "3,1,0.03,0,failed,0")
+	refused(t, sweep.SlurmJob{Index: 3, Runs: 1}.Perform(t.Context(), o.Out, nil), "no job 3")
+}
+
 const hostileName = `=1+1<script>alert("x")</script>`
 
 func TestNamesStayText(t *testing.T) {
