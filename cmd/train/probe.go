@@ -9,6 +9,7 @@ import (
 
 	"thalweg/internal/usage"
 	"thalweg/train"
+	"thalweg/train/console"
 )
 
 type probeCommand struct {
@@ -51,7 +52,7 @@ func (c *probeCommand) Run(e *environment) error {
 		err = writePage(path, page)
 	}
 	if err == nil {
-		result.Page, text = path, text+"\nThe spectral density is in "+shellWord(path)
+		result.Page, text = path, text+"\nThe spectral density is in "+console.ShellWord(path)
 	}
 	return errors.Join(err, e.print(result, "%s", text))
 }

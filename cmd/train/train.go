@@ -4,12 +4,12 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
-	"regexp"
 	"strings"
 
 	"github.com/dustin/go-humanize"
 
 	"thalweg/train"
+	"thalweg/train/console"
 	"thalweg/train/report"
 	"thalweg/train/run"
 )
@@ -74,10 +74,10 @@ func (e *environment) printRun(s run.Summary, err error) error {
 	if s.ItemsPerSecond > 0 {
 		fmt.Fprintf(&text, "  %s %s/s", humanize.Comma(int64(s.ItemsPerSecond)), s.Details["unit"])
 	}
-	dir := shellWord(fmt.Sprint(s.Details["out"]))
+	dir := console.ShellWord(fmt.Sprint(s.Details["out"]))
 	switch saved, ok := s.Metrics["saved_step"]; {
 	case s.Status == run.Finished && s.Details["sample"] == nil:
-		fmt.Fprintf(&text, "\nSaved. The curves are in %s", shellWord(filepath.Join(fmt.Sprint(s.Details["out"]), report.File)))
+		fmt.Fprintf(&text, "\nSaved. The curves are in %s", console.ShellWord(filepath.Join(fmt.Sprint(s.Details["out"]), report.File)))
 	case s.Status == run.Finished:
 		fmt.Fprintf(&text, "\nSaved. For more text: train sample %s --prompt TEXT", dir)
 	case s.Status == run.Interrupted:
@@ -86,14 +86,4 @@ func (e *environment) printRun(s run.Summary, err error) error {
 		fmt.Fprintf(&text, "\n%s holds the weights of step %.0f. Try a lower --lr or a longer --warmup.", dir, saved)
 	}
 	return errors.Join(err, e.print(s, "%s", text.String()))
-}
-
-var plainWord = regexp.MustCompile(`^[\w./:+-]+$`)
-
-// shellWord quotes a path in a command that the user may paste.
-func shellWord(path string) string {
-	if plainWord.MatchString(path) {
-		return path
-	}
-	return "'" + strings.ReplaceAll(path, "'", `'\''`) + "'"
 }

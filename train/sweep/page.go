@@ -31,7 +31,7 @@ func (r *Results) HTML() ([]byte, error) {
 			}
 		}
 		p.Sections = append(p.Sections,
-			page.Section{Facts: facts, Quotes: []page.Fact{{Name: "To repeat the best trial", Value: r.Command(best)}}},
+			page.Section{Facts: facts, Code: []page.Fact{{Name: "To repeat the best trial", Value: r.Command(best)}}},
 			page.Section{Charts: r.charts()})
 	}
 	const inSight, most = 15, 2000
@@ -40,7 +40,7 @@ func (r *Results) HTML() ([]byte, error) {
 	if rest.Rows = rest.Rows[len(top):]; len(rest.Rows) > 0 {
 		p.Sections = append(p.Sections, page.Section{Title: "The next " + counted(len(rest.Rows), "trial"), Table: rest, Folded: true})
 	}
-	p.Sections = append(p.Sections, page.Section{Title: "Spec", Quotes: []page.Fact{{Name: SpecFile, Value: string(r.Spec.TOML())}}, Folded: true})
+	p.Sections = append(p.Sections, page.Section{Title: "Spec", Code: []page.Fact{{Name: SpecFile, Value: string(r.Spec.TOML())}}, Folded: true})
 	return p.HTML()
 }
 
