@@ -17,7 +17,7 @@ def table(b: Bench, name: str) -> Path:
     """a9a lies beside the text; the others are generated."""
     if name == "a9a":
         return b.data.parent / "a9a" / "a9a"
-    path = b.scratch / f"{name}.svm"
+    path = b.scratch / ("wide.svm" if name == "wide" else f"{name}.csv")
     b.peer("sklearn", "--generate", name, "--data", path)
     return path
 

@@ -106,6 +106,9 @@ func (s *ascent) set(i int, a float64) {
 // to spare the cache. Longer runs make the order too regular, and convergence slow.
 func (m *model) runLength() int { return min(1+m.Rows/2500, 8) }
 
+// overRelaxation lengthens each step a little, which saves about a sweep in ten. Any value above 1/2 converges.
+const overRelaxation = 0.85
+
 // sweep visits every row, and returns the root of the sum of the squared moves of λu.
 func (s *ascent) sweep(runs []int) float64 {
 	squares, runLength := 0.0, s.runLength()
@@ -114,6 +117,7 @@ func (s *ascent) sweep(runs []int) float64 {
 		for i := run * runLength; i < min((run+1)*runLength, s.Rows); i++ {
 			z, leverage := s.predict(i)
 			a, y := s.duals[i], s.y[i]
+			leverage *= overRelaxation
 			if s.loss == Squared {
 				s.set(i, a+(y-z-a)/(1+leverage))
 			} else {
@@ -141,7 +145,11 @@ func bestChance(t *float64, p, margin, leverage float64) float64 {
 			low = *t
 		}
 		step := excess / (1 + leverage*chance*(1-chance))
-		if *t -= step; math.Abs(step) < 0.2 {
+		if *t -= step; math.Abs(step) < 0.05 && chance < 0.99 {
+			// Padé's (even + odd)/(even - odd) is exp(step) to 1e-14 here, and much quicker.
+			even, odd := 120+12*step*step, step*(60+step*step)
+			return chance * (even - odd) / (even + odd - 2*chance*odd)
+		} else if math.Abs(step) < 0.2 {
 			return sigmoid(*t)
 		} else if *t <= low || *t >= high || math.Abs(step) > (high-low)/2 {
 			*t = (low + high) / 2

@@ -27,7 +27,7 @@ Solver = Callable[[float], Any]
 
 
 def generate(kind: str, path: Path, scale: int) -> None:
-    """Writes one of the generated problems as LIBSVM."""
+    """Writes one of the generated problems: the sparse one as LIBSVM, the dense ones as CSV."""
     rng = np.random.default_rng(0)
     x: Any
     if kind == "wide":  # like text: a few common words and many rare ones
@@ -39,6 +39,7 @@ def generate(kind: str, path: Path, scale: int) -> None:
         x.sum_duplicates()
         x = normalize(x)
         y = np.sign(x @ rng.normal(size=columns) + 0.3 * rng.normal(size=rows))
+        dump_svmlight_file(x, y, str(path), zero_based=False)
     else:  # each column is correlated with the one before
         rows, columns = (10_000 * scale, 300) if kind == "dense" else (1_000 * scale, 3_000)
         x = rng.normal(size=(columns, rows))
@@ -47,8 +48,7 @@ def generate(kind: str, path: Path, scale: int) -> None:
         x = x.T.round(4)
         truth = rng.normal(size=columns) * (rng.random(columns) < (1 if kind == "dense" else 0.02))
         y = 2 * x @ truth / np.linalg.norm(truth) + rng.normal(size=rows)
-        y = np.sign(y) if kind == "dense" else y
-    dump_svmlight_file(x, y, str(path), zero_based=False)
+        np.savetxt(path, np.column_stack([x, np.sign(y) if kind == "dense" else y]), "%.4f", ",")
 
 
 def solvers(args: argparse.Namespace, rows: int, columns: int) -> dict[str, Solver]:
@@ -72,11 +72,14 @@ def solvers(args: argparse.Namespace, rows: int, columns: int) -> dict[str, Solv
         gram = {"cd, Gram": descent(precompute=True)} if narrow and rows > columns else {}
         return {"cd": descent(), "cd, random": descent(selection="random"), **gram}
     if args.loss == "squared":
-        return {name: ridge(name) for name in ("sparse_cg", "lsqr", "cholesky")[: 2 + narrow]}
+        return {name: ridge(name) for name in ("cholesky", "sparse_cg", "lsqr")[not narrow :]}
     if args.l1:
         return {name: logistic(name) for name in ("saga", "liblinear")[: 1 + (share == 1)]}
-    names = ("lbfgs", "newton-cg", "liblinear", "saga", "sag", "newton-cholesky")[: 5 + narrow]
-    return {name: logistic(name) for name in names} | {"liblinear, dual": logistic("liblinear", dual=True)}
+    # The likely winners come first, so that the others are given up early.
+    dual = {"liblinear, dual": logistic("liblinear", dual=True)}
+    names = ("newton-cholesky", "lbfgs", "newton-cg", "liblinear", "saga", "sag")
+    primal = {name: logistic(name) for name in names[not narrow :]}
+    return primal | dual if narrow else dual | primal
 
 
 def objective(args: argparse.Namespace, z: Any, y: Any, w: Any) -> float:
@@ -85,13 +88,15 @@ def objective(args: argparse.Namespace, z: Any, y: Any, w: Any) -> float:
 
 
 def race(args: argparse.Namespace) -> dict[str, object]:
-    x, y = load_svmlight_file(str(args.data), zero_based=False)
-    x.indices, x.indptr = x.indices.astype(np.int32), x.indptr.astype(np.int32)
     by_columns = args.loss == "squared" and args.l1
-    if x.nnz > x.shape[0] * x.shape[1] / 2:
-        x = x.toarray(order="F" if by_columns else "C")
-    elif by_columns:
-        x = x.tocsc()
+    x: Any
+    if args.data.suffix == ".csv":
+        table = np.loadtxt(args.data, delimiter=",")
+        x, y = table[:, :-1].copy(order="F" if by_columns else "C"), table[:, -1].copy()
+    else:
+        x, y = load_svmlight_file(str(args.data), zero_based=False)
+        x.indices, x.indptr = x.indices.astype(np.int32), x.indptr.astype(np.int32)
+        x = x.tocsc() if by_columns else x
 
     def fit(model: Any) -> tuple[float, float]:
         began = time.perf_counter()
@@ -116,7 +121,7 @@ def race(args: argparse.Namespace) -> dict[str, object]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, required=True, help="a LIBSVM file")
+    parser.add_argument("--data", type=Path, required=True, help="a LIBSVM file, or a .csv of numbers")
     parser.add_argument("--generate", choices=("wide", "dense", "lasso"), help="write the file, and fit nothing")
     parser.add_argument("--scale", type=int, default=1, help="multiplies the generated rows")
     parser.add_argument("--loss", choices=("logistic", "squared", "hinge"), default="logistic")

@@ -17,13 +17,7 @@ type Operator interface {
 
 // Shrink is soft thresholding: it moves v towards 0 by threshold, and stops there.
 func Shrink(v, threshold float64) float64 {
-	switch {
-	case v > threshold:
-		return v - threshold
-	case v >= -threshold:
-		return 0
-	}
-	return v + threshold // a NaN stays one
+	return v - min(max(v, -threshold), threshold) // without a branch, which random signs would defeat
 }
 
 // L1 is Weight·|x|₁.
