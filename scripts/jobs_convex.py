@@ -9,7 +9,7 @@ from jobs import Bench, Job, Row
 from measure import Figures, MeasureError
 
 ACCURACY = 1e-8
-TOLERANCES = [10 ** (-k / 2) for k in range(6, 25)]
+TOLERANCES = [10 ** (-k / 4) for k in range(14, 49)]
 
 
 @cache
@@ -25,7 +25,7 @@ def table(b: Bench, name: str) -> Path:
 @cache
 def optimum(b: Bench, *flags: object) -> float:
     """A lower bound on the objective, proved by the duality gap."""
-    found = b.ours("solve", *flags, "--tol", 1e-11)
+    found = b.ours("solve", *flags, "--tol", 1e-12)
     if found["duality_gap"] > ACCURACY / 10:
         raise MeasureError(f"the optimum is known only to {found['duality_gap']}")
     return found["objective"] - found["duality_gap"]

@@ -21,7 +21,7 @@ from sklearn.preprocessing import normalize
 from sklearn.svm import LinearSVC
 
 ACCURACY = 1e-8
-TOLERANCES = [10 ** (-k / 2) for k in range(2, 29)]
+TOLERANCES = [10 ** (-k / 4) for k in range(4, 57)]
 MANY = 100_000
 Solver = Callable[[float], Any]
 
@@ -70,7 +70,7 @@ def solvers(args: argparse.Namespace, rows: int, columns: int) -> dict[str, Solv
         return {"liblinear": lambda tol: LinearSVC(C=cost, loss="hinge", tol=tol, **shared)}
     if args.loss == "squared" and args.l1:
         gram = {"cd, Gram": descent(precompute=True)} if narrow and rows > columns else {}
-        return {"cd": descent(), "cd, random": descent(selection="random"), **gram}
+        return {**gram, "cd, random": descent(selection="random"), "cd": descent()}
     if args.loss == "squared":
         return {name: ridge(name) for name in ("cholesky", "sparse_cg", "lsqr")[not narrow :]}
     if args.l1:
@@ -96,7 +96,8 @@ def race(args: argparse.Namespace) -> dict[str, object]:
     else:
         x, y = load_svmlight_file(str(args.data), zero_based=False)
         x.indices, x.indptr = x.indices.astype(np.int32), x.indptr.astype(np.int32)
-        x = x.tocsc() if by_columns else x
+        if by_columns:  # only a dense matrix gets a Gram matrix
+            x = x.toarray(order="F") if x.nnz > math.prod(x.shape) / 10 else x.tocsc()
 
     def fit(model: Any) -> tuple[float, float]:
         began = time.perf_counter()
