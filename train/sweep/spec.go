@@ -168,7 +168,7 @@ func (s Spec) check() error {
 		return usage.Errorf("goal %q is neither min nor max", s.Goal)
 	case len(slices.Compact(slices.Sorted(slices.Values(s.Seeds)))) < len(s.Seeds) || slices.Min(s.seeds()) < 0:
 		return usage.Errorf("seeds = %v: they must differ, and none may be negative", s.Seeds)
-	case len(s.Space)+len(s.For)+len(s.List) == 0 && s.methodName() != Grid:
+	case len(s.Space)+len(s.For)+len(s.List) == 0 && (s.methodName() != Grid || len(s.Base) == 0):
 		return usage.Errorf("there is nothing to search: add a [space], such as lr = { min = 1e-4, max = 1e-1, log = true }")
 	}
 	return s.Slurm.check()

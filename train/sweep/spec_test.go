@@ -132,6 +132,10 @@ func TestBadSpecIsRefusedBeforeAnyTrial(t *testing.T) {
 	}
 }
 
+func TestEmptySpecTrainsNothing(t *testing.T) {
+	refused(t, parse(t, "").Check(), "nothing to search")
+}
+
 // FuzzSpec holds that a spec is refused as bad input, or else survives being written and read.
 func FuzzSpec(f *testing.F) {
 	f.Add(full, "lr=[1,2]")

@@ -180,7 +180,8 @@ func TestShortListsAreNotRepeated(t *testing.T) {
 func TestBayesBeatsRandomOnBranin(t *testing.T) {
 	branin := func(job search.Job) float64 {
 		x, y := job.Point.Float("x"), job.Point.Float("y")
-		return math.Pow(y-5.1*x*x/(4*math.Pi*math.Pi)+5*x/math.Pi-6, 2) + 10*(1-1/(8*math.Pi))*math.Cos(x) + 10
+		valley := y - 5.1*x*x/(4*math.Pi*math.Pi) + 5*x/math.Pi - 6
+		return valley*valley + 10*(1-1/(8*math.Pi))*math.Cos(x) + 10
 	}
 	medianGap := func(method func(seed uint64) search.Method) float64 {
 		var gaps []float64
