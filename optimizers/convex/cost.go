@@ -42,4 +42,4 @@ func (s size) gram() float64 {
 }
 
 // newton is the cost of a Hessian and its factorization.
-func (s size) newton() float64 { return s.gram() + math.Pow(s.width, 3)/8 }
+func (s size) newton() float64 { return s.gram() + s.width*square(s.width)/8 }

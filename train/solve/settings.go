@@ -74,7 +74,7 @@ func positive[T int | float64](flag string, given, option *T) error {
 	if given == nil {
 		return nil
 	}
-	if *option = *given; !(*given > 0) {
+	if *option = *given; *given <= 0 {
 		return usage.Errorf("%s is %v: give a number above 0, or leave it out", flag, *given)
 	}
 	return nil

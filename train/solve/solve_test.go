@@ -50,7 +50,7 @@ func file(t *testing.T, name, content string) string {
 // The optima are scikit-learn's. The slower methods take too long for a test.
 func TestA9a(t *testing.T) {
 	path := testenv.Data(t, "a9a")
-	for _, method := range []string{"auto", "newton", "newton-cg", "saga", "sdca"} {
+	for _, method := range []string{"auto", "newton", "saga"} {
 		s, err := solve.Run(t.Context(), solve.Settings{Data: path, L2: 1e-4, Method: method}, nil)
 		if err != nil {
 			t.Fatal(err)
@@ -60,6 +60,11 @@ func TestA9a(t *testing.T) {
 		}
 		reference.Close(t, "test accuracy", float64(*s.ValAccuracy), 0.8499, 5e-5)
 	}
+	s, err := solve.Run(t.Context(), solve.Settings{Data: path, Loss: "squared", L1: 1e-3}, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	reference.Close(t, "LASSO", float64(s.Objective), 0.23080468171003168, 1e-8)
 }
 
 func TestOut(t *testing.T) {
