@@ -24,7 +24,7 @@ var ganPreset = preset{
 	data: data.Demo, opt: "adam", dtype: "f32", batch: 128, demoSteps: 5000,
 	// With the usual momentum the generator overshoots, and a quarter of the runs collapse.
 	tuning: tuning{momentum: 0.7, beta2: 0.999, decay: 0.01, rates: rates{
-		"sgd": 0.1, "momentum": 0.02, "nesterov": 0.02, "adagrad": 2e-2, "rmsprop": 1e-3,
+		"sgd": 0.03, "momentum": 0.02, "nesterov": 0.02, "adagrad": 2e-2, "rmsprop": 1e-3,
 		"adam": 1.5e-3, "amsgrad": 1.5e-3, "adamw": 1.5e-3, "lars": 0.3, "muon": 2e-3,
 	}},
 	labelled: &labelledModel{

@@ -80,16 +80,17 @@ func examine(ctx context.Context, name string, trial sweep.Trial) (o outcome, hi
 // targets is the plane, with a circle around each mode.
 func targets(title string) plot.Chart {
 	axis := func(label string) plot.Axis { return plot.Axis{Label: label, Min: new(-2.6), Max: new(2.6)} }
-	circles := plot.Series{Name: "modes", Color: plot.Gray}
+	chart := plot.Chart{Title: title, X: axis("x"), Y: axis("y"), Square: true}
 	centres, deviation := data.DemoModes()
 	for _, c := range centres {
+		circle := plot.Series{Color: plot.Gray}
 		for i := range 25 {
 			sin, cos := math.Sincos(float64(i) * math.Pi / 12)
-			circles.X, circles.Y = append(circles.X, c[0]+3*deviation*cos), append(circles.Y, c[1]+3*deviation*sin)
+			circle.X, circle.Y = append(circle.X, c[0]+3*deviation*cos), append(circle.Y, c[1]+3*deviation*sin)
 		}
-		circles.X, circles.Y = append(circles.X, math.NaN()), append(circles.Y, math.NaN())
+		chart.Series = append(chart.Series, circle)
 	}
-	return plot.Chart{Title: title, X: axis("x"), Y: axis("y"), Square: true, Series: []plot.Series{circles}}
+	return chart
 }
 
 func generate(ctx context.Context, r sweep.Result) (plot.Series, error) {

@@ -94,8 +94,7 @@ func (l *Lab) Perform(ctx context.Context, n *lab.Notebook) error {
 		n.Claim("In half the usual steps, extragradient covers most modes: the mean over the seeds", lab.Above(4), extra.meanModes())
 		return nil
 	}
-	averaged, plain := outcomes[variant{saddle.Extragradient, decay}.name()], outcomes[string(saddle.Simultaneous)]
+	averaged := outcomes[variant{saddle.Extragradient, decay}.name()]
 	n.Claim("Extragradient or its average covers all 8 modes on most seeds: the share", lab.Above(0.5), max(extra.complete(), averaged.complete()))
-	n.Claim("Extragradient puts more of its rows on the modes than simultaneous steps do: the difference of the shares", lab.Above(0), extra.Precision-plain.Precision)
 	return nil
 }

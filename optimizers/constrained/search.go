@@ -171,25 +171,22 @@ func (s *search) spectral(ctx context.Context, x []float64, iterations int) mini
 		if !(slope < 0) || stalled {
 			return minimum{x, value, true}
 		}
-		next, nextGradient := make([]float64, len(x)), gradient
-		for halvings := 0; ; halvings++ {
-			nextValue := 0.0
-			if nextValue, nextGradient = s.evaluate(floats.AddTo(next, x, d)); nextValue <= worst+1e-4*slope {
-				value = nextValue
-				break
-			}
+		next := floats.AddTo(make([]float64, len(x)), x, d)
+		nextValue, nextGradient := s.evaluate(next)
+		for halvings := 0; nextValue > worst+1e-4*slope; halvings++ {
 			if halvings == 100 {
 				return minimum{x, value, true}
 			}
 			floats.Scale(0.5, d)
 			slope /= 2
+			nextValue, nextGradient = s.evaluate(floats.AddTo(next, x, d))
 		}
 		if curvature := floats.Dot(d, nextGradient) - floats.Dot(d, gradient); curvature > 0 {
 			length = floats.Dot(d, d) / curvature
 		} else {
 			length = min(10*length, 1e10)
 		}
-		x, gradient, recent[i%patience] = next, nextGradient, value
+		x, value, gradient, recent[i%patience] = next, nextValue, nextGradient, nextValue
 	}
 	return minimum{x, value, false}
 }
