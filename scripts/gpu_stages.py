@@ -16,19 +16,21 @@ Checks = Iterator[tuple[str, Check]]
 BINDINGS = ("driver", "cublaslt", "hostdriver")
 TESTED_PACKAGES = ("./cuda", *(f"./cuda/internal/{name}" for name in BINDINGS))
 
-# Each model's flags on a GPU, and on the host driver. The CPU has to repeat each run, so batches are small.
+# Each model's sizes on a GPU, and on the host driver. The CPU has to repeat each run, so batches are small.
 TINY_TEXT = "--layers 1 --width 32 --heads 2 --context 16 --vocab 300 --batch 2"
 MODELS = {
     "tinystories-10m": ("--batch 4", TINY_TEXT),
-    "tinystories-1m": ("--opt muon --dropout 0.1", f"--opt muon --dropout 0.1 {TINY_TEXT}"),
-    "cifar-cnn": ("--batch 32 --opt momentum --lr 0.01", "--batch 2 --opt momentum --lr 0.001"),
+    "tinystories-1m": ("", TINY_TEXT),
+    "cifar-cnn": ("--batch 32", "--batch 2"),
     "tanh-net": ("", ""),
     "mlp": ("", "--batch 8 --width 16"),
     "logreg": ("", ""),
 }
+# The other models train with their defaults.
+METHODS = {"tinystories-1m": "--opt muon --dropout 0.1", "cifar-cnn": "--opt momentum --lr 0.003"}
 STEPS = 6
 # The largest difference from the CPU's float32, as a share of the first loss or of the sharpness.
-LOSS_TOLERANCE = {"f32": 1e-3, "f16": 1e-2, "bf16": 3e-2}
+LOSS_TOLERANCE = {"f32": 1e-3, "f16": 5e-3, "bf16": 1e-2}
 SHARPNESS_TOLERANCE = 1e-2
 
 PEER_MODES = {"eager": "off", "compiled": "default", "CUDA graphs": "reduce-overhead"}
@@ -62,7 +64,8 @@ def shape(m: Machine, model: str) -> list[str]:
 
 def training_flags(m: Machine, model: str, name: str, steps: int = STEPS, probe_every: int = 0) -> list[object]:
     measuring = ("--log-every", 1, "--eval-every", 0, "--sharpness-every", probe_every)
-    return [*shape(m, model), "--data", "demo", "--steps", steps, *measuring, "--out", m.folder / f"{model}-{name}"]
+    job = (*shape(m, model), *METHODS.get(model, "").split(), "--data", "demo", "--steps", steps)
+    return [*job, *measuring, "--out", m.folder / f"{model}-{name}"]
 
 
 def metric(run: Path, name: str) -> list[float]:
@@ -164,8 +167,8 @@ def profile(m: Machine) -> Checks:
         slowest = "; ".join(f"{entry['name']} {1e3 * entry['seconds']:.2f} ms" for entry in entries[:3])
         return Outcome(PASSED, f"{launches}, all in the log. Slowest: {slowest}")
 
-    yield "tinystories-10m, batch 16", partial(check, "tinystories-10m", 16)
-    yield "cifar-cnn, batch 128", partial(check, "cifar-cnn", 128)
+    for model, batch in {"tinystories-10m": 16, "cifar-cnn": 128}.items():
+        yield model, partial(check, model, batch)
 
 
 def speed(batch: int, m: Machine) -> Checks:
