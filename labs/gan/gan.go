@@ -53,7 +53,11 @@ func (l *Lab) Perform(ctx context.Context, n *lab.Notebook) error {
 		spec.Seeds = append(spec.Seeds, seed)
 	}
 	for _, v := range variants {
-		spec.List = append(spec.List, sweep.Values{"name": v.name(), "saddle": string(v.method), "average": v.average})
+		trial := sweep.Values{"name": v.name(), "saddle": string(v.method)}
+		if v.average > 0 {
+			trial["average"] = v.average
+		}
+		spec.List = append(spec.List, trial)
 	}
 	results, err := sweep.Run(ctx, spec, sweep.Options{Flags: l.Flags, Out: filepath.Join(n.Dir, "sweep"), Log: n.Log})
 	if err != nil {
