@@ -26,6 +26,8 @@ type Flag struct {
 	Name, Group, Help string
 	// Argument names the value in help, such as PATH. A switch has none.
 	Argument string
+	// Kind is that of its value: Int, Float64, String or Bool.
+	Kind reflect.Kind
 }
 
 // field is a field of Settings.
@@ -42,7 +44,8 @@ const warmupShare = "warmup (as a share)"
 var fields = func() (all []field) {
 	arguments := map[reflect.Kind]string{reflect.Int: "N", reflect.Float64: "X"}
 	for f := range reflect.TypeFor[Settings]().Fields() {
-		flag := Flag{f.Tag.Get("toml"), f.Tag.Get("group"), f.Tag.Get("help"), cmp.Or(f.Tag.Get("arg"), arguments[f.Type.Elem().Kind()])}
+		kind := f.Type.Elem().Kind()
+		flag := Flag{f.Tag.Get("toml"), f.Tag.Get("group"), f.Tag.Get("help"), cmp.Or(f.Tag.Get("arg"), arguments[kind]), kind}
 		if f.Name == "WarmupShare" {
 			flag.Name = warmupShare
 		}

@@ -201,7 +201,8 @@ func sweepFlag(where, key string) (train.Flag, error) {
 	return flag, nil
 }
 
-func takesCount(flag train.Flag) bool { return flag.Argument == "N" || flag.Argument == "N|N%" }
+func takesCount(flag train.Flag) bool  { return flag.Kind == reflect.Int }
+func takesNumber(flag train.Flag) bool { return takesCount(flag) || flag.Kind == reflect.Float64 }
 
 // decodeSetting makes every number a float64, as it is after a trip through
 // JSON, and every path absolute, since workers start elsewhere.
@@ -215,7 +216,7 @@ func decodeSetting(where string, flag train.Flag, value any) (any, error) {
 	if err := new(train.Settings).Set(flag.Name, text); err != nil {
 		return nil, fmt.Errorf("%s: %w", where, err)
 	}
-	if n, ok := count(value); ok && (takesCount(flag) || flag.Argument == "X") {
+	if n, ok := count(value); ok && takesNumber(flag) {
 		return float64(n), nil
 	} else if x, ok := value.(float64); ok && (math.IsNaN(x) || math.IsInf(x, 0)) {
 		return nil, usage.Errorf("%s: %s is %v, and must be finite", where, flag.Name, x)

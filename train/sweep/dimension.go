@@ -72,7 +72,7 @@ func addDimension(space Space, where, key string, value any) error {
 	}
 	if t["min"] == nil || t["max"] == nil {
 		return usage.Errorf("%s %s: a range needs both min and max", where, key)
-	} else if flag.Argument != "X" && !takesCount(flag) {
+	} else if !takesNumber(flag) {
 		return usage.Errorf("%s %s: it is no number, so give it a list and not a range", where, key)
 	}
 	// A rate of 0.003162 is as good as one of 17 digits, and can be typed. A narrow range needs more.

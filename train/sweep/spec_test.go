@@ -59,6 +59,13 @@ func TestSpecIsWrittenAsItIsRead(t *testing.T) {
 	}
 }
 
+func TestWholeValueOfAnyRealFlagIsANumber(t *testing.T) {
+	spec, err := sweep.Spec{}.With("average=0", "holdout={min=0.1,max=0.2}")
+	if check(t, err); spec.Base["average"] != 0.0 {
+		t.Errorf("got %#v", spec.Base["average"])
+	}
+}
+
 func TestWith(t *testing.T) {
 	for _, c := range []struct{ change, gains, loses string }{
 		{"steps=300", "steps = 300", "tokens"},
