@@ -25,6 +25,9 @@ type memory struct {
 	total   int
 }
 
+// MemoryBytes is what the variables and the programs so far take.
+func (d *Device) MemoryBytes() int { return d.memory.total }
+
 // region is a block of memory with an address for each worker: the same one,
 // unless the region is private.
 type region struct {

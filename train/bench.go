@@ -47,6 +47,8 @@ type Benchmark struct {
 	FLOPsPerSecond float64 `json:"flops_per_s,omitzero"`
 	// Peak is what the device was measured to do at best, or 0 if it cannot tell.
 	Peak float64 `json:"peak_flops_per_s"`
+	// MemoryBytes is what a step holds on the device: weights, gradient, the optimizer's state and activations.
+	MemoryBytes int `json:"memory_bytes,omitzero"`
 	// Plan takes the place of the measurements, if it was asked for.
 	Plan *StepPlan `json:"plan,omitempty"`
 	// Profile splits one step by kind of work, the costliest first.
@@ -128,6 +130,11 @@ func Bench(ctx context.Context, s Settings, o BenchOptions) (b Benchmark, err er
 	b.StepSeconds = time.Since(start).Seconds() / float64(b.Steps)
 	b.ItemsPerSecond = float64(*s.Batch*work.itemsPerExample) / b.StepSeconds
 	b.FLOPsPerSecond = b.ItemsPerSecond * work.flopsPerItem
+	if o.Job == "step" {
+		if b.MemoryBytes, err = s.stepMemory(opened, work); err != nil {
+			return b, err
+		}
+	}
 	if meter, ok := opened.(interface{ Peak() float64 }); ok {
 		b.Peak = meter.Peak()
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	"thalweg/autograd"
+	"thalweg/cpu"
 	"thalweg/cuda"
 	"thalweg/internal/usage"
 	"thalweg/optimizers"
@@ -44,6 +45,17 @@ func (s *Settings) openBench(dtype string, work workload, o BenchOptions) (devic
 		}
 	}
 	return device, nil
+}
+
+// stepMemory is what the step takes on a device that has compiled nothing else.
+func (s *Settings) stepMemory(device autograd.Device, work workload) (int, error) {
+	switch d := device.(type) {
+	case *cpu.Device:
+		return d.MemoryBytes(), nil
+	case *cuda.Device:
+		return fitting{gpu: d, model: work.model, optimizer: s.benchOptimizer(), batch: *s.Batch, whole: work.whole()}.bytes(*s.MicroBatch)
+	}
+	return 0, nil
 }
 
 func (s *Settings) benchOptimizer() optimizers.Settings {

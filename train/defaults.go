@@ -19,6 +19,16 @@ type tuning struct {
 // rates has the peak learning rate of each optimizer.
 type rates map[string]float64
 
+// DefaultRate is the peak rate that a model trains at with an optimizer, unless it is given another.
+func DefaultRate(model, opt string) (float64, error) {
+	s := Settings{Model: &model, Opt: &opt}
+	p, err := presetOf(&s)
+	if err == nil {
+		err = s.resolve(p, false)
+	}
+	return valueOr(s.LR, 0), err
+}
+
 // custom stands in config.toml for a model or an optimizer that a Go program supplied.
 const custom = "custom"
 

@@ -36,7 +36,7 @@ type preset struct {
 }
 
 var (
-	textFlags  = strings.Fields("layers width heads context vocab dropout tokenizer tokens holdout")
+	textFlags  = strings.Fields("layers width heads context vocab dropout tokenizer tokens holdout eval-tokens")
 	tableFlags = strings.Fields("target standardize holdout")
 )
 

@@ -136,6 +136,9 @@ func (s *Settings) unused() (flags []unusedFlag) {
 			}
 		}
 	}
+	if valueOr(s.EvalEvery, 1) == 0 {
+		flags = append(flags, unusedFlag{"eval-tokens", "--eval-every 0"})
+	}
 	if valueOr(s.SharpnessEvery, 1) == 0 {
 		flags = append(flags, unusedFlag{"sharpness-method", "--sharpness-every 0"}, unusedFlag{"sharpness-batch", "--sharpness-every 0"})
 	}

@@ -54,6 +54,7 @@ type Settings struct {
 
 	LogEvery        *int    `toml:"log-every" group:"Measuring" in:"[0,1e15]" help:"Steps between rows of metrics.jsonl; 0 for the last row only."`
 	EvalEvery       *int    `toml:"eval-every" group:"Measuring" in:"[0,1e15]" help:"Steps between validations; 0 for none, not even at the end."`
+	EvalTokens      *int    `toml:"eval-tokens" group:"Measuring" in:"[1,1e15]" help:"Held-out tokens in every validation of a text model, the last one too."`
 	SharpnessEvery  *int    `toml:"sharpness-every" group:"Measuring" in:"[0,1e15]" help:"Steps between sharpness probes; 0 for none. By default they cost a tenth of the run."`
 	SharpnessMethod *string `toml:"sharpness-method" group:"Measuring" arg:"NAME" help:"lanczos (the default) or power."`
 	SharpnessBatch  *int    `toml:"sharpness-batch" group:"Measuring" in:"[1,16777216]" help:"Training examples in the fixed batch that sharpness is measured on."`

@@ -39,16 +39,17 @@ const (
 
 // textTask is a GPT that learns to predict text.
 type textTask struct {
-	known     facts
-	gpt       models.GPT
-	corpus    *data.Corpus
-	test      *data.Stream // nil unless test files are kept from validating
-	batches   *data.Batches
-	seed      uint64
-	init      string // the path of the initial weights, if any
-	brief     bool
-	console   *console.Console
-	evaluator *evaluator // compiled at the first validation
+	known      facts
+	gpt        models.GPT
+	corpus     *data.Corpus
+	test       *data.Stream // nil unless test files are kept from validating
+	batches    *data.Batches
+	seed       uint64
+	init       string // the path of the initial weights, if any
+	evalTokens int    // 0 unless every validation reads so many
+	brief      bool
+	console    *console.Console
+	evaluator  *evaluator // compiled at the first validation
 }
 
 func openText(o *opening) (task, error) {
@@ -66,7 +67,7 @@ func openText(o *opening) (task, error) {
 	if *s.Data == data.Demo {
 		s.fillDemoBudget(o.preset)
 	}
-	t := &textTask{seed: uint64(*s.Seed), init: valueOr(s.Init, ""), brief: o.brief, console: o.console}
+	t := &textTask{seed: uint64(*s.Seed), init: valueOr(s.Init, ""), evalTokens: valueOr(s.EvalTokens, 0), brief: o.brief, console: o.console}
 	if t.gpt, err = s.resolveGPT(o.preset); err != nil {
 		return nil, err
 	}
@@ -197,7 +198,9 @@ func (t *textTask) validate(ctx context.Context, n *Network, examples int, s *St
 	// A part of a pass costs as much as a whole one.
 	pass := t.evaluator.size
 	count := max(min(examples, periodicCap/t.gpt.Context)/pass, 1) * pass
-	if s.Last {
+	if t.evalTokens > 0 {
+		count = ceilDiv(t.evalTokens, t.gpt.Context)
+	} else if s.Last {
 		count = ValidationCap / t.gpt.Context
 	}
 	result, err := t.evaluator.evaluate(ctx, windows, count, t.console)

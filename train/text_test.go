@@ -79,6 +79,17 @@ func TestPeriodicValidationIsASmallShareOfTheRun(t *testing.T) {
 	}
 }
 
+func TestEvalTokensSizesEveryValidation(t *testing.T) {
+	s := tiny(t, "steps=4 eval-every=2 eval-tokens=20")
+	mustRun(t, s)
+	for _, step := range []int{2, 4} {
+		if got := rows(t, *s.Out)[step].Metrics["val_tokens"]; got != 24 {
+			t.Errorf("step %d is validated on %v tokens, and three windows have 24", step, got)
+		}
+	}
+	refused(t, flags(t, "eval-every=0 eval-tokens=20").Check(), "--eval-tokens", "--eval-every 0")
+}
+
 func TestRowsAreLoggedWhenDueOrWhenAHookMeasured(t *testing.T) {
 	for pairs, want := range map[string][]int{"log-every=4": {0, 3, 4, 6}, "log-every=0": {3, 6}} {
 		s := tiny(t, pairs)

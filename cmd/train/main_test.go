@@ -193,7 +193,7 @@ func TestDataBenchAndDevices(t *testing.T) {
 	commandJSON(t, "name", "data", "fetch", "demo")
 	commandJSON(t, "devices", "devices")
 
-	bench := commandJSON(t, "items_per_s flops_per_s peak_flops_per_s profile", strings.Fields("bench --steps 2 --profile "+tinyModel)...)
+	bench := commandJSON(t, "items_per_s flops_per_s peak_flops_per_s memory_bytes profile", strings.Fields("bench --steps 2 --profile "+tinyModel)...)
 	if bench["steps"] != 2.0 || bench["peak_flops_per_s"] == 0.0 {
 		t.Errorf("got %v", bench)
 	}
