@@ -25,7 +25,9 @@ MODELS = {
     "tanh-net": ("", ""),
     "mlp": ("", "--batch 8 --width 16"),
     "logreg": ("", ""),
+    "gan": ("", "--batch 16 --width 8"),
 }
+GAME = "gan"  # It has two losses, so it has no sharpness and no loss scaling.
 # The other models train with their defaults.
 METHODS = {"tinystories-1m": "--opt muon --dropout 0.1", "cifar-cnn": "--opt momentum --lr 0.003"}
 STEPS = 6
@@ -68,6 +70,10 @@ def training_flags(m: Machine, model: str, name: str, steps: int = STEPS, probe_
     return [*job, *measuring, "--out", m.folder / f"{model}-{name}"]
 
 
+def narrowest(m: Machine, model: str) -> str:
+    return "f32" if model == GAME else m.card.dtypes[0]
+
+
 def metric(run: Path, name: str) -> list[float]:
     rows = [json.loads(line) for line in (run / "metrics.jsonl").read_text().splitlines()]
     return [row[name] for row in rows if name in row]
@@ -90,7 +96,7 @@ def training(m: Machine) -> Checks:
         return agree(losses(model, "cuda", dtype), losses(model, "cpu", "f32"), LOSS_TOLERANCE[dtype])
 
     for model in MODELS:
-        for dtype in ("f32", m.card.dtypes[0]):
+        for dtype in dict.fromkeys(("f32", narrowest(m, model))):
             yield f"{model}, {dtype}, against the CPU", partial(check, model, dtype)
 
 
@@ -105,7 +111,7 @@ def resume(m: Machine) -> Checks:
         return run
 
     def exact(model: str) -> Outcome:
-        whole, resumed = (trained(model, m.card.dtypes[0], *["cuda"] * turns) for turns in (1, 2))
+        whole, resumed = (trained(model, narrowest(m, model), *["cuda"] * turns) for turns in (1, 2))
         if (whole / "model.safetensors").read_bytes() != (resumed / "model.safetensors").read_bytes():
             raise Failure("the weights differ from those of an unbroken run")
         return Outcome(PASSED, "the same weights, bit for bit")
@@ -121,14 +127,14 @@ def resume(m: Machine) -> Checks:
 
 def probe(m: Machine) -> Checks:
     def first_sharpness(model: str, device: str) -> list[float]:
-        flags = training_flags(m, model, device, steps=1, probe_every=1000)
+        flags = training_flags(m, model, device, steps=0, probe_every=1)
         summary = m.train(*flags, "--sharpness-batch", 2, "--device", device, "--dtype", "f32")
-        return metric(Path(summary["out"]), "sharpness")[:1]
+        return metric(Path(summary["out"]), "sharpness")
 
     def check(model: str) -> Outcome:
         return agree(first_sharpness(model, "cuda"), first_sharpness(model, "cpu"), SHARPNESS_TOLERANCE)
 
-    for model in MODELS:
+    for model in (model for model in MODELS if model != GAME):
         yield f"{model}, against the CPU", partial(check, model)
 
 
