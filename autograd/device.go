@@ -77,6 +77,12 @@ type Snapshot interface {
 	Read(dst *tensor.Dense) error
 }
 
+// Fetcher is a Device that can take variables from some others without the host.
+type Fetcher interface {
+	// Fetch copies v from another device, and reports whether it could.
+	Fetch(from Device, v *Variable) (bool, error)
+}
+
 // Assignment stores a value in a variable.
 type Assignment struct {
 	// Target is a Float variable's value, or a slice, reshape or transpose of

@@ -58,6 +58,19 @@ func TestQueuedWorkKeepsItsOrder(t *testing.T) {
 	}
 }
 
+func TestFetchSeesTheOtherDevicesQueuedWork(t *testing.T) {
+	from, x := openFirst(t, autograd.F16), autograd.NewVariable("x", autograd.Float, 3)
+	write(t, from, x, 1, 2, 3)
+	check(t, must(from.Compile(x.Value().Assign(x.Value().Neg()))).Run())
+	to := openFirst(t, autograd.F32)
+	if !must(to.Fetch(from, x)) || !slices.Equal(read(t, to, x), []float64{-1, -2, -3}) {
+		t.Errorf("got %v", read(t, to, x))
+	}
+	if must(openFirst(t, autograd.F64).Fetch(from, x)) {
+		t.Error("float32 was copied as float64")
+	}
+}
+
 func TestProductsThatTheLibraryRefusesGetKernels(t *testing.T) {
 	whole := func(shape ...int) *autograd.Value {
 		return autograd.NewTable(autograd.Float, counting(autograd.Shape(shape).Size()), shape...).Hash(autograd.Const(1)).Scale(0x1p-20).Floor()

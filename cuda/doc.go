@@ -2,9 +2,9 @@
 //
 // Compiling a program schedules its plan as kernels and cuBLASLt products
 // (internal/schedule), has NVRTC compile the kernels that are new, and finds the
-// memory. Its first run captures the launches as a CUDA graph, and every run is
-// one launch of that graph. Sums are in a fixed order, without atomics, so a
-// card repeats its results bit for bit.
+// memory. Its first run also captures the launches as a CUDA graph, and each
+// later run is one launch of that graph. Sums are in a fixed order, without
+// atomics, so a card repeats its results bit for bit.
 //
 // A [Device] is an [autograd.Queue]: the host goes on while the card works.
 // Written values pass through pinned memory, and large ones cross the bus on a

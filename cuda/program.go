@@ -78,31 +78,35 @@ func (p *program) Run() error {
 	case len(p.launches) == 0:
 		return nil
 	case p.graph == nil:
-		if err := p.capture(); err != nil {
-			return err
-		}
+		return p.runAndCapture()
 	}
 	return p.device.stream.Run(p.graph)
 }
 
-func (p *program) capture() (err error) {
+// runAndCapture launches one by one, and only then captures. What cuBLASLt does
+// at the first use of an algorithm, such as loading it, thus stays out of the capture.
+func (p *program) runAndCapture() (err error) {
 	d := p.device
 	// A later program that failed to get a larger arena may have left none.
 	if err := d.growArena(p.arenaBytes); err != nil {
 		return err
 	}
-	p.graph, err = d.stream.Capture(func() error {
-		for _, l := range p.launches {
-			if err := d.enqueue(l); err != nil {
-				return fmt.Errorf("%v: %w", l, err)
-			}
-		}
-		return nil
-	})
-	if err == nil {
+	if err := p.enqueue(); err != nil {
+		return err
+	}
+	if p.graph, err = d.stream.Capture(p.enqueue); err == nil {
 		d.captured = append(d.captured, p)
 	}
 	return err
+}
+
+func (p *program) enqueue() error {
+	for _, l := range p.launches {
+		if err := p.device.enqueue(l); err != nil {
+			return fmt.Errorf("%v: %w", l, err)
+		}
+	}
+	return nil
 }
 
 func (d *Device) enqueue(l launch) error {

@@ -145,6 +145,24 @@ func (d *Device) locate(v *autograd.Variable, offset int, host *tensor.Dense) (f
 	return first + driver.Pointer(offset*storage(d.precision, v).Bytes()), count, err
 }
 
+// Fetch implements [autograd.Fetcher] for devices on the same card, such as a
+// run's and its probe's. They share the card's primary context, and so its addresses.
+func (d *Device) Fetch(from autograd.Device, v *autograd.Variable) (bool, error) {
+	other, ok := from.(*Device)
+	if !ok || other == d || other.Card().Ordinal != d.Card().Ordinal || storage(other.precision, v) != storage(d.precision, v) {
+		return false, nil
+	}
+	source, err := other.variable(v)
+	if err != nil {
+		return false, err
+	}
+	target, err := d.variable(v)
+	if err != nil {
+		return false, err
+	}
+	return true, cmp.Or(other.stream.Sync(), d.stream.Copy(target, source, int64(variableBytes(d.precision, v))), d.stream.Sync())
+}
+
 type snapshot struct {
 	device   *Device
 	variable *autograd.Variable

@@ -109,12 +109,15 @@ func Bench(ctx context.Context, s Settings, o BenchOptions) (b Benchmark, err er
 		Job: o.Job, Unit: work.unit, Model: p.name, Opt: *s.Opt, Parameters: network.Layout.Size(), Batch: *s.Batch, MicroBatch: *s.MicroBatch,
 		Hardware: opened.Name(), Device: *s.Device, Dtype: *s.Dtype, Threads: *s.Threads,
 	}
-	// The first step also touches the memory.
-	if err := step(0); err != nil {
-		return b, err
+	// The first step also touches the memory. On a GPU it captures a graph, which the second uploads.
+	warmups := 1 + 2*count(isGPU(s.Device))
+	for index := range warmups {
+		if err := step(index); err != nil {
+			return b, err
+		}
 	}
 	if planner, ok := opened.(*cuda.Planner); ok {
-		if b.Plan, timer.profile, err = countStep(planner, func() error { return step(1) }); o.Profile {
+		if b.Plan, timer.profile, err = countStep(planner, func() error { return step(warmups) }); o.Profile {
 			b.Profile = timer.sorted()
 		}
 		return b, err
@@ -122,10 +125,10 @@ func Bench(ctx context.Context, s Settings, o BenchOptions) (b Benchmark, err er
 	const duration = 3 * time.Second
 	start := time.Now()
 	for b.Steps < valueOr(s.Steps, 0) || s.Steps == nil && time.Since(start) < duration {
-		b.Steps++
-		if err := step(b.Steps); err != nil {
+		if err := step(warmups + b.Steps); err != nil {
 			return b, err
 		}
+		b.Steps++
 	}
 	b.StepSeconds = time.Since(start).Seconds() / float64(b.Steps)
 	b.ItemsPerSecond = float64(*s.Batch*work.itemsPerExample) / b.StepSeconds
@@ -140,7 +143,7 @@ func Bench(ctx context.Context, s Settings, o BenchOptions) (b Benchmark, err er
 	}
 	if o.Profile {
 		timer.on = true
-		err = step(b.Steps + 1)
+		err = step(warmups + b.Steps)
 		b.Profile = timer.sorted()
 	}
 	return b, err

@@ -81,12 +81,17 @@ func (s *Session) fitMicroBatch(optimizer optimizers.Settings) error {
 	return err
 }
 
-// freeSettings lists those that a stopped run need not repeat.
+// freeSettings lists those that a stopped run need not repeat. With a GPU, that
+// includes the ones that have other defaults there and leave the result alone.
 func (s *Session) freeSettings() []string {
-	if s.refits() {
-		return append(slices.Clone(mayDiffer), "micro-batch")
+	free := slices.Clone(mayDiffer)
+	if isGPU(s.earlier.Device) || isGPU(s.Settings.Device) {
+		free = append(free, "sharpness-every")
 	}
-	return mayDiffer
+	if s.refits() {
+		free = append(free, "micro-batch")
+	}
+	return free
 }
 
 // unwatched reports whether no hook looks at the weights or the gradient of a

@@ -219,6 +219,7 @@ func TestCUDATakesAndGivesCheckpoints(t *testing.T) {
 	moved := again(t, onCPU, "stop-after=1")
 	runBriefly(t, moved)
 	contains(t, resume(t, *moved.Out, flags(t, "stop-after=2")), "on cpu")
+	runBriefly(t, moved.Override(flags(t, "stop-after=3"+device))) // the same command, on another device
 	contains(t, resume(t, *moved.Out, flags(t, "stop-after=4 dtype=f16"+device)), "on cuda:0")
 	contains(t, resume(t, *moved.Out, flags(t, "device=cpu")), "on cpu", "was in f16")
 	reference.AllClose(t, "loss", series(t, moved, "loss"), series(t, onCPU, "loss"), closeTo["f16"])
@@ -249,6 +250,34 @@ func TestCUDASplitsABatchThatIsTooLargeForTheCard(t *testing.T) {
 	session, err = train.Start(t.Context(), again(t, s, "batch="+regexp.MustCompile(`--batch (\d+)`).FindStringSubmatch(err.Error())[1]), train.Options{})
 	check(t, err)
 	check(t, session.Close())
+}
+
+func TestCUDABenchTimesAndProfilesTheStepThatWasPlanned(t *testing.T) {
+	s := flags(t, "layers=1 width=16 heads=2 context=8 vocab=300 batch=3 steps=2 dtype=f16"+gpu(t))
+	timed, err := train.Bench(t.Context(), s, train.BenchOptions{Profile: true})
+	check(t, err)
+	planned, err := train.Bench(t.Context(), s, train.BenchOptions{Plan: true})
+	check(t, err)
+	launches := 0
+	for _, entry := range timed.Profile {
+		launches += entry.Calls
+	}
+	if !(timed.ItemsPerSecond > 0) || launches != planned.Plan.Launches {
+		t.Errorf("%v tokens/s and %d launches, against a plan of %d", timed.ItemsPerSecond, launches, planned.Plan.Launches)
+	}
+}
+
+func TestCUDAStepsAllocateNothing(t *testing.T) {
+	if _, err := cuda.Cards(); err != nil {
+		t.Skip(err)
+	}
+	session, err := train.Start(t.Context(), tiny(t, "device=cuda"), train.Options{})
+	check(t, err)
+	defer session.Close()
+	loop := train.Loop{Stepper: session.Learner, Rate: func(int) float64 { return 1e-3 }, Unwatched: func(step int) bool { return step%3 > 0 }}
+	if count := testing.AllocsPerRun(2, func() { check(t, loop.Run(t.Context(), loop.Step+4)) }); count > 0 {
+		t.Errorf("four steps allocate %v times", count)
+	}
 }
 
 func TestCUDANeverFallsBack(t *testing.T) {

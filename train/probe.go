@@ -27,12 +27,15 @@ type probeEffort struct {
 const (
 	// trainedPerProbed is the ratio of time in training to time in periodic probes.
 	trainedPerProbed = 10
+	// launchBound is an estimate of how much more than that a probe costs on a GPU,
+	// where a product on so few examples takes the time of its launches.
+	launchBound = 5
 	// usualProducts serves a model without an effort of its own.
 	usualProducts = 10
 )
 
 // planProbe settles the probe's flags. The interval is counted in steps and never
-// timed, so that a run measures the same on every machine.
+// timed, so that a command repeats its run.
 func (s *Settings) planProbe(p preset, f facts, parameters, steps int, preconditioned bool) error {
 	e := p.probe
 	if e.batch == 0 && s.SharpnessMethod == nil && s.SharpnessBatch == nil {
@@ -52,6 +55,9 @@ func (s *Settings) planProbe(p preset, f facts, parameters, steps int, precondit
 	perExample := 2 + 2*count(p.dtype == "")
 	cost := products * (perExample**s.SharpnessBatch + e.overhead)
 	every := ceilDiv(trainedPerProbed*cost, *s.Batch)
+	if isGPU(s.Device) {
+		every *= launchBound
+	}
 	// Ten probes of a model this small take milliseconds, and a short run needs them to show a curve.
 	if parameters <= 1<<10 {
 		every = min(every, max(steps/10, 10))

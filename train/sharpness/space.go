@@ -174,7 +174,14 @@ func (s *space) randomize(x vector, stream uint64, signs bool) {
 
 // fetch copies a vector from another device.
 func (s *space) fetch(from autograd.Device, x vector) {
-	if from == s.device {
+	done := from == s.device
+	if fetcher, ok := s.device.(autograd.Fetcher); ok && !done {
+		s.try(func() (err error) {
+			done, err = fetcher.Fetch(from, x)
+			return err
+		})
+	}
+	if done {
 		return
 	}
 	buffer := make([]float64, min(chunk, s.size))
