@@ -63,7 +63,7 @@ func series(t *testing.T, s train.Settings, metric string) (values []float64) {
 var closeTo = map[string]float64{"f64": 1e-9, "f32": 1e-4, "f16": 5e-3, "bf16": 3e-2}
 
 func TestCUDATrainsProbesAndResumesEachModel(t *testing.T) {
-	const measuring = " steps=6 log-every=1 eval-every=4 sharpness-every=4 sharpness-batch=2 "
+	const measuring = " steps=6 log-every=1 eval-every=4 noise-every=4 sharpness-every=4 sharpness-batch=2 "
 	for name, settings := range map[string]func(*testing.T) train.Settings{
 		"transformer": func(t *testing.T) train.Settings { return tiny(t, "dropout=0.1"+measuring) },
 		"cifar-cnn": func(t *testing.T) train.Settings {
