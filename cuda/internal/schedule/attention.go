@@ -67,8 +67,9 @@ func (b *builder) attention(call *plan.Call) {
 		// Seven products to the forward pass's two: both kinds of block compute the weights and their gradient.
 		p.name, p.kernel, p.blocks, p.flops = "attention gradient", "attention_gradient", 2*p.blocks, 3.5*p.flops
 	}
-	if padded > 64 {
-		streamed /= 2
+	// Left to itself, the compiler may spill to make room for a fourth block.
+	if p.residents = 3; padded > 64 {
+		streamed, p.residents = streamed/2, 2
 	}
 	var c code
 	c.line("typedef Heads<%s, %d, %d, %d, %d, %d, %d, %d> H;", typeName(b.narrow),

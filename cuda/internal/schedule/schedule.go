@@ -48,6 +48,7 @@ type part struct {
 	body                         string
 	headers                      []string
 	blocks, threads, sharedBytes int
+	residents                    int // blocks that must fit on a multiprocessor, or 0 to leave that to the compiler
 	company                      company
 }
 

@@ -123,7 +123,11 @@ func (l *Launch) link() {
 		l.Blocks, l.Threads, k.SharedBytes = l.Blocks+p.blocks, p.threads, max(k.SharedBytes, p.sharedBytes)
 		body.line("if (blockIdx.x < %d) return %s(%s);", l.Blocks, k.define("INLINE void", "part", p.function()), strings.Join(args, ", "))
 	}
-	k.Name = k.define(fmt.Sprintf(`extern "C" __global__ void __launch_bounds__(%d)`, l.Threads), l.parts[0].kernel,
+	bounds := strconv.Itoa(l.Threads)
+	if residents := l.parts[0].residents; residents > 0 {
+		bounds += fmt.Sprint(", ", residents)
+	}
+	k.Name = k.define(fmt.Sprintf(`extern "C" __global__ void __launch_bounds__(%s)`, bounds), l.parts[0].kernel,
 		fmt.Sprintf("(%s) {\n%s}\n", strings.Join(params, ", "), body.String()))
 	l.Kernel = k
 }
