@@ -9,6 +9,7 @@ import (
 	"gorgonia.org/tensor"
 
 	"thalweg/data"
+	"thalweg/internal/usage"
 	"thalweg/models"
 )
 
@@ -25,6 +26,9 @@ type workload struct {
 
 func (s *Settings) workload(p preset) (workload, error) {
 	m := p.labelled
+	if m == nil && p.gpt == (models.GPT{}) || m != nil && m.task == data.Generate {
+		return workload{}, usage.Errorf("bench does not time the step of --model %s: a short run of it reports items_per_s", p.name)
+	}
 	if m == nil {
 		gpt, err := s.resolveGPT(p)
 		return workload{gpt, "tokens", gpt.Context, flopsPerToken(gpt), microBatch(gpt), gpt.Vocab}, err

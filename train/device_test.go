@@ -285,6 +285,13 @@ func TestCUDANeverFallsBack(t *testing.T) {
 	refused(t, err, "--device cuda:999")
 }
 
+func TestBenchRefusesWhatItCannotShow(t *testing.T) {
+	_, err := train.Bench(t.Context(), flags(t, "model=gan"), train.BenchOptions{})
+	refused(t, err, "--model gan")
+	_, err = train.Bench(t.Context(), flags(t, "device=cpu"), train.BenchOptions{Plan: true})
+	refused(t, err, "--plan", "--device cpu")
+}
+
 func TestThePlanOfTheTransformerIsOneGraphOfAtMost150Launches(t *testing.T) {
 	for _, dtype := range []string{"bf16", "f16"} {
 		b, err := train.Bench(t.Context(), flags(t, "model=tinystories-10m dtype="+dtype), train.BenchOptions{Plan: true})
