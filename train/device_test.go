@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"testing"
@@ -107,6 +108,23 @@ func TestCUDATrainsProbesAndResumesEachModel(t *testing.T) {
 			same(t, *whole.Out, *paused.Out)
 		})
 	}
+}
+
+func TestCUDAProbesAndEvaluatesARunFromTheCPU(t *testing.T) {
+	device, data := gpu(t), table(t)
+	s := short(t, data, "model=logreg batch=16 target=big standardize=true device=cpu")
+	runBriefly(t, s)
+	var found [][]float64
+	for _, on := range []string{device, "device=cpu"} {
+		curvature, err := train.Probe(t.Context(), *s.Out, flags(t, on), train.ProbeOptions{Top: 1})
+		check(t, err)
+		model, err := train.Load(*s.Out, flags(t, on), nil)
+		check(t, err)
+		evaluation, err := model.Evaluate(t.Context(), filepath.Join(data, "test.csv"))
+		check(t, errors.Join(err, model.Close()))
+		found = append(found, []float64{curvature.Top[0], curvature.Trace, float64(evaluation.Loss)})
+	}
+	reference.AllClose(t, "sharpness, trace and loss", found[0], found[1], closeTo["f32"])
 }
 
 func TestCUDARunsEveryOptimizerAsTheCPUDoes(t *testing.T) {
