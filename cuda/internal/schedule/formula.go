@@ -38,6 +38,8 @@ func (b *builder) generate(name string, step *plan.Fused, n needs) *part {
 	p.body, p.blocks, p.threads = f.code.String(), f.blocks(), blockThreads
 	if isSmall(p.reads) && isSmall(p.writes) {
 		p.company = anyone
+	} else if slices.ContainsFunc(f.Outputs, isColumnFold) {
+		p.residents = 1 // Its blocks are few, so the compiler would gain nothing by spilling to fit more.
 	}
 	b.add(p)
 	for i, out := range f.Outputs {
