@@ -229,6 +229,9 @@ func (s *Session) end(ctx context.Context, stopped error) (run.Summary, error) {
 	if s.options.Brief {
 		return summary, stopped
 	}
+	if summary.Status == run.Diverged {
+		s.printDiagnosis()
+	}
 	if err := report.Write(s.folder); err != nil {
 		s.console.Printf("warning: the run is saved, but %s is not: %v", report.File, err)
 	}

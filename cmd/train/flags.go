@@ -25,6 +25,7 @@ Examples:
 	train export runs/muon exported
 	train --model tanh-net --lr 1.5 --clip 0.5 --out runs/tanh
 	train probe runs/tanh
+	train diagnose runs/tanh --verify
 	train report runs --out all.html
 	train solve --data a9a --l2 1e-4
 	train lab reddi --quick
@@ -58,6 +59,7 @@ func newCommands() *commands {
 	c.Resume.offer(append(machine, "data", "val", "offline", "stop-after", "save-every")...)
 	c.Eval.offer(append(machine, "tokenizer", "offline")...)
 	c.Probe.offer(append(machine, "data", "val", "offline", "sharpness-method", "sharpness-batch")...)
+	c.Diagnose.offer(append(machine, "data", "val", "offline", "stop-after")...)
 	c.Sample.offer(append(machine, "tokenizer")...)
 	c.Data.Fetch.offer("data", "tokens")
 	c.Data.Prepare.offer("Data", "model", "vocab", "context", "batch", "steps", "tokens", "epochs")

@@ -83,7 +83,7 @@ func (e *environment) printRun(s run.Summary, err error) error {
 	case s.Status == run.Interrupted:
 		fmt.Fprintf(&text, "\nSaved. To continue: train resume %s", dir)
 	case ok:
-		fmt.Fprintf(&text, "\n%s holds the weights of step %.0f. Try a lower --lr or a longer --warmup.", dir, saved)
+		fmt.Fprintf(&text, "\n%s holds the weights of step %.0f. To try the cure: train diagnose %[1]s --verify", dir, saved)
 	}
 	return errors.Join(err, e.print(s, "%s", text.String()))
 }

@@ -13,7 +13,7 @@ const pastCritical = 4
 // Near a minimum the mean gradient vanishes and any batch is small, so the rest of the run says nothing.
 func (c *course) criticalBatch() *Finding {
 	batch, n := c.number("batch"), len(c.loss)
-	end, nearly := fewestRows, c.final()+(c.loss[0]-c.final())/10
+	end, nearly := 1, c.final()+(c.loss[0]-c.final())/10
 	for end < n && mean(before(c.loss, end, 5)) > nearly {
 		end++
 	}

@@ -88,6 +88,9 @@ func (c *course) fall(from int) (fall, deviation float64) {
 	return -slope, scatter(loss) * math.Sqrt(12/float64(len(loss)))
 }
 
+// opening is the gradient's norm in the first steps.
+func (c *course) opening() float64 { return median(c.grad[:min(len(c.grad), 5)]) }
+
 // final is the mean loss of the last tenth of the rows.
 func (c *course) final() float64 { return mean(c.loss[len(c.loss)-max(len(c.loss)/10, 1):]) }
 

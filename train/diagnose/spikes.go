@@ -13,56 +13,61 @@ const (
 	spikeAftermath = 10
 )
 
-// spikes describes the sudden gradients that were applied unclipped.
-type spikes struct {
-	count int
-	// first is the row of the first that did harm, or else of the first.
-	first int
-	usual float64 // the gradient's norm before that
-	// The loss before and after it, if it did harm.
-	harmed      bool
-	lossWas, is float64
+// spike is a sudden gradient that was applied at several times the usual size.
+type spike struct {
+	row            int
+	applied, usual float64 // norms
 }
 
-// spikes is nil unless one has raised the loss, or three have dwarfed even the run's first gradients.
-func (c *course) spikes() *spikes {
-	var s spikes
-	typical, opening, huge := median(c.grad), median(c.grad[:min(len(c.grad), spikeAftermath)]), 0
-	for i := spikeAftermath; i < len(c.grad); i++ {
-		applied := c.grad[i]
+// spikes lists those that clipping did not hold.
+func (c *course) spikes() (found []spike) {
+	const calm = 5 // rows
+	typical, opening := median(c.grad), c.opening()
+	for i := calm; i < len(c.grad); i++ {
+		s, recent := spike{row: i, applied: c.grad[i]}, slices.Max(before(c.grad, i, calm))
 		if clip := c.number("clip"); clip > 0 {
-			applied = min(applied, clip)
+			s.applied = min(s.applied, clip)
 		}
-		// An instability grows for several steps, and a spike comes out of nothing.
-		jump := c.grad[i] / slices.Max(before(c.grad, i, 5))
-		growing := i+1 < len(c.grad) && c.grad[i+1] > c.grad[i]
-		if !(jump > 3) || growing && jump < 10 || applied < opening {
+		if s.applied < opening || !(c.grad[i] > 3*recent) {
 			continue
 		}
-		usual := max(quantile(0.75, before(c.grad, i, spikeHistory)), min(typical, opening))
-		if applied < spikeFactor*usual {
-			continue
-		}
-		if s.count++; applied > 2*spikeFactor*max(usual, opening) {
-			huge++
-		}
-		if was, is, harmed := c.harm(i); s.count == 1 || harmed && !s.harmed {
-			s.first, s.usual, s.harmed, s.lossWas, s.is = i, usual, harmed, was, is
+		s.usual = max(quantile(0.75, before(c.grad, i, spikeHistory)), min(typical, opening))
+		// An instability grows for several steps, and a spike comes out of nothing. Unless it is vast, it also passes.
+		passes := slices.Min(c.grad[i:min(i+spikeAftermath, len(c.grad))]) < 3*s.usual || c.grad[i] > 10*recent
+		if s.applied > spikeFactor*s.usual && recent < 3*s.usual && passes {
+			found = append(found, s)
 		}
 	}
-	if !s.harmed && huge < 3 {
+	return found
+}
+
+// spiking blames spikes if one comes just before the setback, or has raised the
+// loss before it, or, without a setback, if three dwarf all ordinary gradients of the run.
+func (c *course) spiking(back *setback) *Finding {
+	spikes := c.spikes()
+	for _, s := range spikes {
+		if back != nil && s.row > back.row+back.width {
+			return nil
+		}
+		if was, is, harmed := c.harm(s.row); harmed {
+			return c.spikeFinding(s, len(spikes), fmt.Sprintf(" The loss of the next batches was %.3g, up from %.3g.", is, was))
+		}
+		if back != nil && back.row < s.row+spikeHistory {
+			return c.spikeFinding(s, len(spikes), fmt.Sprintf(" The loss rose from %.3g to %.3g.", back.from, back.to))
+		}
+	}
+	ordinary := max(c.opening(), quantile(0.9, c.grad))
+	vast := slices.DeleteFunc(slices.Clone(spikes), func(s spike) bool { return s.applied < spikeFactor*ordinary })
+	if len(vast) < 3 {
 		return nil
 	}
-	return &s
+	return c.spikeFinding(vast[0], len(spikes), "")
 }
 
 // harm compares the loss before a row with that of the batches after it.
 func (c *course) harm(row int) (was, is float64, harmed bool) {
 	earlier, later := before(c.loss, row, spikeHistory), c.loss[row+1:min(row+1+spikeAftermath, len(c.loss))]
 	was = mean(earlier)
-	if c.diverged && len(later) < spikeAftermath {
-		return was, metric(c.Rows[len(c.Rows)-1], "loss"), true
-	}
 	noise := max(scatter(earlier), scatter(before(c.loss, row, 10*spikeHistory)))
 	for _, n := range []int{3, spikeAftermath} {
 		if n <= len(later) {
@@ -75,24 +80,22 @@ func (c *course) harm(row int) (was, is float64, harmed bool) {
 	return was, is, false
 }
 
-func (c *course) spikeFinding(s *spikes) *Finding {
-	evidence := fmt.Sprintf("At step %d the gradient's norm jumped to %.3g, %.0f times the usual %.3g, and ", c.step[s.first], c.grad[s.first], c.grad[s.first]/s.usual, s.usual)
+func (c *course) spikeFinding(s spike, count int, harm string) *Finding {
+	evidence := fmt.Sprintf("At step %d the gradient's norm jumped to %.3g, %.0f times the usual %.3g, and ", c.step[s.row], c.grad[s.row], c.grad[s.row]/s.usual, s.usual)
 	if clip := c.number("clip"); clip > 0 {
 		evidence += fmt.Sprintf("--clip %g is too high to hold that.", clip)
 	} else {
 		evidence += "nothing clips it."
 	}
-	if s.harmed {
-		evidence += fmt.Sprintf(" The loss of the next batches was %.3g, up from %.3g.", s.is, s.lossWas)
-	}
-	if s.count > 1 {
-		evidence += fmt.Sprintf(" The run has %d such spikes.", s.count)
+	evidence += harm
+	if count > 1 {
+		evidence += fmt.Sprintf(" The run has %d such spikes.", count)
 	}
 	if c.diverged {
 		evidence += fmt.Sprintf(" It diverged at step %d.", c.lastStep())
 	}
 	return &Finding{
-		Trouble: GradientSpikes, Step: c.step[s.first], Evidence: evidence, Change: Change{"clip": rounded(1.5 * s.usual)},
+		Trouble: GradientSpikes, Step: c.step[s.row], Evidence: evidence, Change: Change{"clip": rounded(1.5 * s.usual)},
 		Advice: "Clip the gradient just above its usual norm. Spikes often come from a few bad examples, which are worth finding.",
 	}
 }

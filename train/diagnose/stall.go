@@ -49,7 +49,7 @@ func (c *course) plateau() *Finding {
 		}
 	}
 	signal, isSignal := c.signalShare(from)
-	gradient, opening := median(c.grad[n/2:])*math.Sqrt(signal), median(c.grad[:5])
+	gradient, opening := median(c.grad[n/2:])*math.Sqrt(signal), c.opening()
 	switch {
 	case opening == 0 || !isSignal:
 		return nil
@@ -112,7 +112,8 @@ func (c *course) noiseFloor() *Finding {
 	switch {
 	case c.lastStep() < fewestToSettle || c.rate[n-1] < c.peak/2 || c.Status != "finished" && c.text("schedule") != "constant":
 		return nil
-	case shares != nil && median(shares) < 0.25:
+	// A full batch has no noise, whatever the variance of its examples: its loss is smooth, and its gradient falls far below that variance.
+	case scatter(c.loss[half:]) < level/1000 || shares != nil && (median(shares) < 0.25 || quantile(0.75, shares) > 3):
 		return nil
 	case height < level/25 || fall > height/2+deviation || fall-2*deviation > level/20:
 		return nil
@@ -146,10 +147,7 @@ func (c *course) floorHeight(from int) float64 {
 	case "sgd", "momentum", "nesterov":
 		return rate / (1 - c.number("momentum")) * mean(squares) / 4
 	case "rmsprop", "adam", "amsgrad", "adamw", "muon":
-		// A full batch has no noise, whatever the variance of its examples.
-		if scatter(c.loss[from:]) > math.Abs(c.final())/1000 {
-			return rate * math.Sqrt(float64(c.Parameters)*mean(squares)) / 4
-		}
+		return rate * math.Sqrt(float64(c.Parameters)*mean(squares)) / 4
 	}
 	return 0
 }

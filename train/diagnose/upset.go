@@ -12,18 +12,16 @@ const sure = 6
 
 // setback is a rise of the loss that batches cannot explain.
 type setback struct {
-	row      int // where it begins
-	from, to float64
+	// It begins within width rows after row.
+	row, width int
+	from, to   float64
 }
 
 // upset names the first thing that drove the loss up, or is nil.
 func (c *course) upset() *Finding {
-	s, found := c.setback()
-	if spikes := c.spikes(); spikes != nil && (!found || spikes.first <= s.row+spikeAftermath) {
-		return c.spikeFinding(spikes)
-	}
-	if !found {
-		return nil
+	s := c.setback()
+	if spikes := c.spiking(s); spikes != nil || s == nil {
+		return spikes
 	}
 	evidence := fmt.Sprintf("The loss rose from %.3g to %.3g after step %d, at a rate of %.3g", s.from, s.to, c.step[s.row], c.rate[s.row])
 	if c.diverged {
@@ -54,8 +52,8 @@ func (c *course) upset() *Finding {
 }
 
 // setback finds the first rise that gives back half of all progress so far, and
-// at least a twentieth of the first loss. Every divergence has one.
-func (c *course) setback() (setback, bool) {
+// at least a twentieth of the first loss. It is nil if there is none. Every divergence has one.
+func (c *course) setback() *setback {
 	n, noise := len(c.loss), scatter(c.loss)
 	first := setback{row: n}
 	// Single batches are trusted in the first rows only, where the loss is not yet heavy-tailed.
@@ -72,7 +70,7 @@ func (c *course) setback() (setback, bool) {
 			rise := level - best
 			if rise > max((c.loss[0]-best)/2, math.Abs(c.loss[0])/20, chance) && (scale.width > 1 || c.isViolent(i, rise)) {
 				if i-1 < first.row {
-					first = setback{i - 1, best, slices.Max(c.loss[i:min(i+scale.width+fewestRows, n)])}
+					first = setback{i - 1, max(scale.width, 2), best, slices.Max(c.loss[i:min(i+scale.width+fewestRows, n)])}
 				}
 				break
 			}
@@ -82,17 +80,24 @@ func (c *course) setback() (setback, bool) {
 		}
 	}
 	if first.row == n && c.diverged {
-		// It was too quick to measure a scatter, so go back to where the gradient began to grow.
-		for first.row = max(n-2, 0); first.row > 0 && c.grad[first.row-1] < c.grad[first.row]; {
+		// It was too quick to measure a scatter, so go back to where the growth began.
+		for first.row = max(n-2, 0); first.row > 0 && (c.grad[first.row-1] < c.grad[first.row] || c.loss[first.row] > 2*c.loss[0]); {
 			first.row--
 		}
-		first.from, first.to = c.loss[first.row], metric(c.Rows[len(c.Rows)-1], "loss")
+		first.width, first.from, first.to = n-first.row, c.loss[first.row], metric(c.Rows[len(c.Rows)-1], "loss")
 	}
-	return first, first.row < n
+	if first.row == n {
+		return nil
+	}
+	return &first
 }
 
-// isViolent tells an instability from the small overshoot of many a first step: the loss or the gradient multiplies.
+// isViolent tells an instability from one odd batch, and from the small overshoot
+// of many a first step: the next batch shows it too, and the loss or the gradient multiplies.
 func (c *course) isViolent(row int, rise float64) bool {
+	if next := min(row+1, len(c.loss)-1); c.loss[next]-(c.loss[row]-rise) < math.Abs(c.loss[0])/20 {
+		return false
+	}
 	return rise > math.Abs(c.loss[0])/2 || c.grad[row] > 2.5*slices.Max(c.grad[:min(row, 2)])
 }
 

@@ -57,6 +57,17 @@ func (f *Folder) Checkpoint() (*Checkpoint, error) {
 	return nil, err
 }
 
+// CheckpointUpTo opens the newest whole checkpoint that is not after a step. It
+// is nil if none has been kept. The caller closes it.
+func (f *Folder) CheckpointUpTo(step int) (*Checkpoint, error) {
+	steps, err := f.checkpointSteps()
+	if err != nil {
+		return nil, err
+	}
+	c, _, err := f.newestOf(slices.DeleteFunc(steps, func(kept int) bool { return kept > step }))
+	return c, err
+}
+
 // Weights opens model.safetensors, which outlives a run's checkpoints but has
 // no checksum. The caller closes it.
 func (f *Folder) Weights() (*TensorFile, error) { return safetensors.Open(f.path(ModelFile)) }
