@@ -91,7 +91,7 @@ var presets = []preset{
 	},
 	{
 		name: "mlp", open: openLabelled, reopen: reopenLabelled, flags: slices.Concat(tableFlags, []string{"layers", "width", "augment"}),
-		data: "mnist", dtype: "f32", batch: 128, demoSteps: 1000, probe: probeEffort{batch: 128, products: 8, overhead: 100},
+		data: "mnist", dtype: "f32", batch: 128, demoSteps: 400, probe: probeEffort{batch: 128, products: 8, overhead: 100},
 		tuning: tuning{beta2: 0.999, decay: 0.05, warmup: 0.05, rates: rates{
 			"sgd": 0.3, "momentum": 0.05, "nesterov": 0.05, "adagrad": 3e-2, "rmsprop": 2e-3,
 			"adam": 3e-3, "amsgrad": 3e-3, "adamw": 3e-3, "lars": 3, "muon": 6e-3,

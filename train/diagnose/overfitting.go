@@ -37,7 +37,7 @@ func (c *course) overfitting() *Finding {
 	}
 	// A classifier that only grows too sure of itself, and makes no more mistakes, may give back more.
 	share := 0.05
-	if accuracy := metric(rows[at], "val_accuracy"); metric(rows[last], "val_accuracy") > accuracy-0.01 {
+	if accuracy := metric(rows[at], "val_accuracy"); metric(rows[last], "val_accuracy") > accuracy-0.02 {
 		share = 0.15
 	}
 	margin := max(share*(c.loss[0]-best), math.Abs(best)/20)
@@ -45,7 +45,7 @@ func (c *course) overfitting() *Finding {
 	around := c.loss[max(row-len(c.loss)/20, 0):min(row+len(c.loss)/20+1, len(c.loss))]
 	then, now := mean(around), c.final()
 	fell := then-now > max(math.Abs(then)/10, 3*scatter(around)/math.Sqrt(float64(len(around))))
-	if losses[last]-best < margin || losses[last-1]-best < margin/2 || !fell || now > losses[last]-margin {
+	if losses[last]-best < margin || losses[last-1]-best < margin/2 || !fell || now > best {
 		return nil
 	}
 	return &Finding{

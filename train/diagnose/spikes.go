@@ -15,8 +15,9 @@ const (
 
 // spike is a sudden gradient that was applied at several times the usual size.
 type spike struct {
-	row            int
-	applied, usual float64 // norms
+	row int
+	// These are norms. The peak may come a row later.
+	peak, applied, usual float64
 }
 
 // spikes lists those that clipping did not hold.
@@ -24,7 +25,9 @@ func (c *course) spikes() (found []spike) {
 	const calm = 5 // rows
 	typical, opening := median(c.grad), c.opening()
 	for i := calm; i < len(c.grad); i++ {
-		s, recent := spike{row: i, applied: c.grad[i]}, slices.Max(before(c.grad, i, calm))
+		next, recent := c.grad[min(i+1, len(c.grad)-1)], slices.Max(before(c.grad, i, calm))
+		s := spike{row: i, peak: max(c.grad[i], next)}
+		s.applied = s.peak
 		if clip := c.number("clip"); clip > 0 {
 			s.applied = min(s.applied, clip)
 		}
@@ -34,7 +37,9 @@ func (c *course) spikes() (found []spike) {
 		s.usual = max(quantile(0.75, before(c.grad, i, spikeHistory)), min(typical, opening))
 		// An instability grows for several steps, and a spike comes out of nothing. Unless it is vast, it also passes.
 		passes := slices.Min(c.grad[i:min(i+spikeAftermath, len(c.grad))]) < 3*s.usual || c.grad[i] > 10*recent
-		if s.applied > spikeFactor*s.usual && recent < 3*s.usual && passes {
+		// While the rate rises to heights that it has not had, it is the first suspect.
+		rising := float64(c.step[i]) < c.number("warmup") && (c.grad[i] < 10*s.usual || next > c.grad[i])
+		if s.applied > spikeFactor*s.usual && recent < 3*s.usual && passes && !rising {
 			found = append(found, s)
 		}
 	}
@@ -47,6 +52,10 @@ func (c *course) spiking(back *setback) *Finding {
 	spikes := c.spikes()
 	for _, s := range spikes {
 		if back != nil && s.row > back.row+back.width {
+			return nil
+		}
+		// Spikes interrupt learning. A run that has had time to learn, and has not, was unstable before.
+		if back != nil && s.row >= spikeHistory && median(before(c.loss, s.row, spikeHistory)) > 0.92*c.loss[0] {
 			return nil
 		}
 		if was, is, harmed := c.harm(s.row); harmed {
@@ -81,7 +90,7 @@ func (c *course) harm(row int) (was, is float64, harmed bool) {
 }
 
 func (c *course) spikeFinding(s spike, count int, harm string) *Finding {
-	evidence := fmt.Sprintf("At step %d the gradient's norm jumped to %.3g, %.0f times the usual %.3g, and ", c.step[s.row], c.grad[s.row], c.grad[s.row]/s.usual, s.usual)
+	evidence := fmt.Sprintf("At step %d the gradient's norm jumped to %.3g, %.0f times the usual %.3g, and ", c.step[s.row], s.peak, s.peak/s.usual, s.usual)
 	if clip := c.number("clip"); clip > 0 {
 		evidence += fmt.Sprintf("--clip %g is too high to hold that.", clip)
 	} else {

@@ -50,8 +50,10 @@ func (c *course) plateau() *Finding {
 	}
 	signal, isSignal := c.signalShare(from)
 	gradient, opening := median(c.grad[n/2:])*math.Sqrt(signal), c.opening()
+	// Small batches may hide the mean gradient, but fresh weights that a tiny rate has not moved are at no minimum.
+	starved := unmoved && !c.has("init") && c.peakOfSchedule() < c.Usual.Rates[c.text("opt")]/10
 	switch {
-	case opening == 0 || !isSignal:
+	case opening == 0 || !isSignal && !starved:
 		return nil
 	case unmoved && median(c.grad[n/2:]) < opening/2:
 		return nil
@@ -61,8 +63,8 @@ func (c *course) plateau() *Finding {
 	f := &Finding{Trouble: Plateau, Step: c.step[from], Evidence: fmt.Sprintf(
 		"From step %d to %d the loss fell by %.2g%% ± %.1g%%, to %.3g. The gradient's norm is still %.3g, against %.3g at first",
 		c.step[from], c.lastStep(), 100*fall/level, 100*deviation/level, c.final(), median(c.grad[n/2:]), opening)}
-	if signal < 1 {
-		f.Evidence += fmt.Sprintf(", and only %.0f%% of its square is noise", 100*(1-signal))
+	if signal < 1 && isSignal {
+		f.Evidence += fmt.Sprintf(", and %.0f%% of its square is noise", 100*(1-signal))
 	}
 	f.Evidence += "."
 	c.hasten(f)
@@ -115,7 +117,7 @@ func (c *course) noiseFloor() *Finding {
 	// A full batch has no noise, whatever the variance of its examples: its loss is smooth, and its gradient falls far below that variance.
 	case scatter(c.loss[half:]) < level/1000 || shares != nil && (median(shares) < 0.25 || quantile(0.75, shares) > 3):
 		return nil
-	case height < level/25 || fall > height/2+deviation || fall-2*deviation > level/20:
+	case height < level/25 || fall > height/2+2*deviation || fall-2*deviation > level/20:
 		return nil
 	}
 	evidence := fmt.Sprintf("In the run's second half the loss stayed near %.3g (it fell by %.2g ± %.1g) at a rate of %.3g that does not decay.", c.final(), fall, deviation, c.rate[n-1])

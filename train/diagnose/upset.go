@@ -57,7 +57,11 @@ func (c *course) setback() *setback {
 	n, noise := len(c.loss), scatter(c.loss)
 	first := setback{row: n}
 	// Single batches are trusted in the first rows only, where the loss is not yet heavy-tailed.
-	for _, scale := range []struct{ width, until int }{{1, min(n, fewestRows)}, {max(n/100, 5), n}, {max(n/20, 10), n}} {
+	// A brief rise must pass the first loss: one that is undone soon is how a rate at its limit works.
+	for _, scale := range []struct {
+		width, until int
+		above        float64
+	}{{1, min(n, fewestRows), c.loss[0] + 2*noise}, {max(n/100, 5), n, c.loss[0] + noise}, {max(n/20, 10), n, math.Inf(-1)}} {
 		best, bestRow := c.loss[0], 0
 		for i, stride := 1, max(scale.width/2, 1); i+scale.width <= scale.until && bestRow < first.row; i += stride {
 			window := c.loss[i : i+scale.width]
@@ -68,7 +72,7 @@ func (c *course) setback() *setback {
 				chance = max(chance, sure*noise/2)
 			}
 			rise := level - best
-			if rise > max((c.loss[0]-best)/2, math.Abs(c.loss[0])/20, chance) && (scale.width > 1 || c.isViolent(i, rise)) {
+			if level > scale.above && rise > max((c.loss[0]-best)/2, math.Abs(c.loss[0])/20, chance) && (scale.width > 1 || c.isViolent(i, rise, noise)) {
 				if i-1 < first.row {
 					first = setback{i - 1, max(scale.width, 2), best, slices.Max(c.loss[i:min(i+scale.width+fewestRows, n)])}
 				}
@@ -94,8 +98,8 @@ func (c *course) setback() *setback {
 
 // isViolent tells an instability from one odd batch, and from the small overshoot
 // of many a first step: the next batch shows it too, and the loss or the gradient multiplies.
-func (c *course) isViolent(row int, rise float64) bool {
-	if next := min(row+1, len(c.loss)-1); c.loss[next]-(c.loss[row]-rise) < math.Abs(c.loss[0])/20 {
+func (c *course) isViolent(row int, rise, noise float64) bool {
+	if next := min(row+1, len(c.loss)-1); c.loss[next]-(c.loss[row]-rise) < max(math.Abs(c.loss[0])/50, 2*noise) {
 		return false
 	}
 	return rise > math.Abs(c.loss[0])/2 || c.grad[row] > 2.5*slices.Max(c.grad[:min(row, 2)])
