@@ -15,14 +15,15 @@ import (
 
 // Diagnose names what went wrong in the run in dir, which may be training meanwhile and is left as it is.
 func Diagnose(dir string) (diagnose.Diagnosis, error) {
-	r, err := readForDiagnosis(dir)
+	r, err := Examine(dir)
 	if err != nil {
 		return diagnose.Diagnosis{}, err
 	}
 	return r.Diagnose(), nil
 }
 
-func readForDiagnosis(dir string) (r diagnose.Run, err error) {
+// Examine reads what a diagnosis looks at, with the defaults of the run's model.
+func Examine(dir string) (r diagnose.Run, err error) {
 	folder, err := run.Open(dir, console.New(nil).Logger())
 	if err != nil {
 		return r, err
@@ -53,7 +54,7 @@ func (s *Session) printDiagnosis() {
 // they lie beside the run), the device, a step to stop after, and new paths for
 // data that has moved. Progress goes to log, unless it is nil.
 func Verify(ctx context.Context, dir string, changes Settings, log io.Writer) (diagnose.Diagnosis, error) {
-	original, err := readForDiagnosis(dir)
+	original, err := Examine(dir)
 	if err != nil {
 		return diagnose.Diagnosis{}, err
 	}
@@ -67,7 +68,7 @@ func Verify(ctx context.Context, dir string, changes Settings, log io.Writer) (d
 		if err := replayWith(ctx, dir, f, settings, log); err != nil {
 			return d, err
 		}
-		replayed, err := readForDiagnosis(*settings.Out)
+		replayed, err := Examine(*settings.Out)
 		if err != nil {
 			return d, err
 		}
