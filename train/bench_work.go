@@ -29,6 +29,9 @@ func (s *Settings) workload(p preset) (workload, error) {
 	if m == nil && p.gpt == (models.GPT{}) || m != nil && m.task == data.Generate {
 		return workload{}, usage.Errorf("bench does not time the step of --model %s: a short run of it reports items_per_s", p.name)
 	}
+	if s.lifts() {
+		return workload{}, usage.Errorf("bench does not time the step of --method %s: a short run of it reports items_per_s", *s.Method)
+	}
 	if m == nil {
 		gpt, err := s.resolveGPT(p)
 		return workload{gpt, "tokens", gpt.Context, flopsPerToken(gpt), microBatch(gpt), gpt.Vocab}, err

@@ -40,6 +40,8 @@ var (
 	tableFlags = strings.Fields("target standardize holdout")
 )
 
+const mlpLayers = 2
+
 // The first is the default.
 var presets = []preset{
 	{
@@ -90,7 +92,7 @@ var presets = []preset{
 		},
 	},
 	{
-		name: "mlp", open: openLabelled, reopen: reopenLabelled, flags: slices.Concat(tableFlags, []string{"layers", "width", "augment"}),
+		name: "mlp", open: openLabelled, reopen: reopenLabelled, flags: slices.Concat(tableFlags, []string{"layers", "width", "augment", "method"}, methodFlags),
 		data: "mnist", dtype: "f32", batch: 128, demoSteps: 400, probe: probeEffort{batch: 128, products: 8, overhead: 100},
 		tuning: tuning{beta2: 0.999, decay: 0.05, warmup: 0.05, rates: rates{
 			"sgd": 0.3, "momentum": 0.05, "nesterov": 0.05, "adagrad": 3e-2, "rmsprop": 2e-3,
@@ -99,7 +101,7 @@ var presets = []preset{
 		labelled: &labelledModel{
 			takes: data.Table, task: data.Classify, shape: []int{28, 28, 1}, classes: 10, epochs: 10, fewestSteps: 500,
 			build: func(s *Settings, shape []int, classes int) sizedModel {
-				fill(&s.Layers, 2)
+				fill(&s.Layers, mlpLayers)
 				fill(&s.Width, 100)
 				return models.MLP{Features: features(shape), Layers: *s.Layers, Width: *s.Width, Classes: classes}
 			},
@@ -131,7 +133,7 @@ func presetOf(s *Settings) (preset, error) {
 	var names []string
 	for _, p := range presets {
 		if names = append(names, p.name); p.name == *s.Model {
-			return p, nil
+			return p.withMethod(s)
 		}
 	}
 	return preset{}, checkChoice("model", *s.Model, names)

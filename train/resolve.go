@@ -128,6 +128,7 @@ func (s *Settings) unused() (flags []unusedFlag) {
 			}
 		}
 	}
+	flags = append(flags, s.unusedByMethod()...)
 	if s.Opt != nil {
 		has := tuning{}.hyperparameters(*s.Opt)
 		for _, flag := range hyperparameterFlags {
@@ -193,11 +194,7 @@ func (s *Settings) plan(f facts) (schedules.Schedule, error) {
 	if s.Tokens != nil {
 		s.Steps, s.Tokens = new(ceilDiv(*s.Tokens, *s.Batch*f.itemsPerExample)), nil
 	}
-	// Epochs stay in the settings, since they decide how much of a named set is read.
-	steps := valueOr(s.Steps, 0)
-	if s.Epochs != nil {
-		steps = int(math.Ceil(tidy(*s.Epochs * float64(f.examples) / float64(*s.Batch))))
-	}
+	steps := s.steps(f)
 	if s.WarmupShare != nil {
 		s.Warmup, s.WarmupShare = new(int(math.Round(*s.WarmupShare*float64(steps)))), nil
 	}
@@ -215,6 +212,14 @@ func (s *Settings) plan(f facts) (schedules.Schedule, error) {
 		s.MinLR = &schedule.Floor
 	}
 	return schedule, err
+}
+
+// steps is the run's length. Epochs stay in the settings, since they decide how much of a named set is read.
+func (s *Settings) steps(f facts) int {
+	if s.Epochs != nil {
+		return int(math.Ceil(tidy(*s.Epochs * float64(f.examples) / float64(*s.Batch))))
+	}
+	return valueOr(s.Steps, 0)
 }
 
 func (s *Settings) schedule(steps int) (schedules.Schedule, error) {

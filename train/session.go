@@ -81,7 +81,7 @@ func (s *Session) Run(ctx context.Context) (run.Summary, error) {
 	}
 	s.savedAt, s.latest, s.meter = time.Now(), map[string]float64{}, s.console.Meter("step", s.schedule.Steps)
 	s.loop.Hooks = slices.Concat(
-		[]Hook{{"saving", s.saveIfDue}, {"validation", s.validate}, {"the sharpness probe", s.probe}, {"the noise scale", s.measureNoise}},
+		[]Hook{{"saving", s.saveIfDue}, {"validation", s.validate}, {"the sharpness probe", s.probe}, {"the noise scale", s.measureNoise}, {"the method", s.recordMethod}},
 		s.Hooks,
 		[]Hook{{"logging", s.log}, {"progress", s.showProgress}},
 	)
@@ -141,11 +141,23 @@ func (s *Session) validate(ctx context.Context, step *Step) error {
 // ownMetrics is how many metrics the loop itself puts in a row.
 const ownMetrics = 3
 
+// recordMethod lets a method add its own metrics to each row that is logged anyway.
+func (s *Session) recordMethod(_ context.Context, step *Step) error {
+	if m, ok := s.method.(interface{ record(*Step) }); ok && s.logged(step) {
+		m.record(step)
+	}
+	return nil
+}
+
+func (s *Session) logged(step *Step) bool {
+	return step.Last || step.Every(*s.Settings.LogEvery) || len(step.Metrics) > ownMetrics
+}
+
 func (s *Session) log(_ context.Context, step *Step) error {
 	for _, m := range step.Metrics {
 		s.latest[m.Name] = m.Value
 	}
-	if s.folder != nil && (step.Last || step.Every(*s.Settings.LogEvery) || len(step.Metrics) > ownMetrics) {
+	if s.folder != nil && s.logged(step) {
 		return s.folder.Log(step.Index, step.Metrics...)
 	}
 	return nil

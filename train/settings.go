@@ -37,6 +37,12 @@ type Settings struct {
 	Saddle      *string  `toml:"saddle" group:"Optimizer" arg:"NAME" help:"How a game is played: simultaneous, alternating, extragradient (the default) or optimistic."`
 	Average     *float64 `toml:"average" group:"Optimizer" in:"[0,1]" arg:"DECAY" help:"Keep a moving average of gan's generator, with this decay; 0 for the last iterate, 1 for the mean of all."`
 
+	Method     *string  `toml:"method" group:"Optimizer" arg:"NAME" help:"How mlp is trained: backprop (the default), auxiliary, lagrangian, blockprop, collocation, moving-targets, deep-supervision, target-prop or frozen."`
+	Penalty    *float64 `toml:"penalty" group:"Optimizer" in:"[0,+Inf)" arg:"RHO" help:"A method's weight on the gaps between activations and their layers' outputs."`
+	Inner      *int     `toml:"inner" group:"Optimizer" in:"[1,1000000]" help:"A method's rounds on each batch; each carries the error one layer down."`
+	Block      *int     `toml:"block" group:"Optimizer" in:"[0,128]" help:"Layers that a gradient may cross in blockprop or deep-supervision; the latter takes 0 for all."`
+	HiddenCost *float64 `toml:"hidden-cost" group:"Optimizer" in:"[0,+Inf)" help:"Weight of an L1 cost on the hidden values of moving-targets."`
+
 	Schedule *string `toml:"schedule" group:"Schedule" arg:"NAME" help:"constant, cosine (the default, except for tanh-net), linear, wsd, step or inverse-sqrt."`
 	Warmup   *int    `toml:"warmup" group:"Schedule" in:"[0,1e15]" arg:"N|N%" help:"Steps of warmup, or a share of the run such as 5%."`
 	// WarmupShare is the warmup as a share of the steps, from 0 to 1.
