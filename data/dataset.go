@@ -75,6 +75,8 @@ type Dataset struct {
 	// Val is nil for a table with nothing held out. Test is nil unless there are
 	// test files, and something else validates.
 	Train, Val, Test *Examples
+	// TestValidates says that Val is the test split, since nothing else is held out.
+	TestValidates bool
 
 	// Hash identifies the encoding and the examples of the training and
 	// validation splits. It does not depend on where they are or how they are packed.

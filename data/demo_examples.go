@@ -31,7 +31,10 @@ func DemoWeights() (map[string][]float64, error) {
 func (o *opening) generate() error {
 	d := o.out
 	d.Name, d.Generated = Demo+" (generated)", true
-	if o.Val != "" || o.Target != "" || o.Raw != "" || o.Standardize {
+	if o.Raw != "" && (o.Raw != DemoSensitive || o.Takes != Table || o.Task != Classify) {
+		return usage.Errorf("the demo has no column %q: the groups of its table are called %q", o.Raw, DemoSensitive)
+	}
+	if o.Val != "" || o.Target != "" || o.Standardize {
 		return usage.Errorf("the demo is generated ready for use, with its own splits and target; --val, --target and --standardize are for other data")
 	}
 	err := o.accept(Demo, o.Takes)
@@ -78,7 +81,13 @@ func (d *Dataset) generateTable(seed uint64) {
 	d.Encoding = numericEncoding(synthetic.Features, []string{"0", "1"})
 	split := func(seed uint64, n int) *Examples {
 		values, labels := synthetic.Table(seed, n)
-		return &Examples{encoding: d.Encoding, labels: labels, matrix: &Matrix{Rows: n, Cols: synthetic.Features, Values: values}}
+		groups := make([]string, n) // by the sign of the fifth feature, on which the label leans
+		for i := range groups {
+			if groups[i] = "0"; values[i*synthetic.Features+4] > 0 {
+				groups[i] = "1"
+			}
+		}
+		return &Examples{encoding: d.Encoding, labels: labels, raw: groups, matrix: &Matrix{Rows: n, Cols: synthetic.Features, Values: values}}
 	}
 	d.Train, d.Val = split(order.Mix(seed, 0), demoTrainRows), split(order.Mix(seed, 1), demoValRows)
 }

@@ -151,7 +151,7 @@ func (g *Graph) generate(o GraphOptions) error {
 	return nil
 }
 
-// DemoSensitive is the name of the generated graph's sensitive column.
+// DemoSensitive is the name of the sensitive column of the generated graph, and of the generated table of classes.
 const DemoSensitive = "group"
 
 func (g *Graph) split(o GraphOptions) error {

@@ -32,7 +32,7 @@ func (o *opening) uses(kind Kind, roles []source.Role) (uses map[source.Role]Use
 	case has(source.Validation):
 		uses[source.Validation] = ForValidation
 	case has(source.Test) && !o.Tuning:
-		uses[source.Test] = ForValidation
+		uses[source.Test], o.out.TestValidates = ForValidation, true
 	case kind == Images || o.Tuning:
 		uses[source.Train] = ForBoth
 	}

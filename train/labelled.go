@@ -49,7 +49,7 @@ type labelledTask struct {
 	seed    uint64
 	init    string // the path of the initial weights, if any
 	console *console.Console
-	scorers map[int]*scorer // by their size, compiled at first use
+	scorers scorers
 }
 
 func openLabelled(o *opening) (task, error) {
@@ -59,10 +59,10 @@ func openLabelled(o *opening) (task, error) {
 	if err != nil {
 		return nil, err
 	}
-	t := &labelledTask{seed: uint64(*s.Seed), init: valueOr(s.Init, ""), console: o.console, scorers: map[int]*scorer{}}
+	t := &labelledTask{seed: uint64(*s.Seed), init: valueOr(s.Init, ""), console: o.console, scorers: scorers{}}
 	t.set, err = data.OpenExamples(o.ctx, data.ExampleOptions{
 		Data: *s.Data, Val: valueOr(s.Val, ""), Takes: m.takes, Task: m.task,
-		Target: valueOr(s.Target, ""), Standardize: valueOr(s.Standardize, false), Encoding: encoding,
+		Target: valueOr(s.Target, ""), Standardize: valueOr(s.Standardize, false), Raw: valueOr(s.Fair, ""), Encoding: encoding,
 		Tuning: valueOr(s.Holdout, 0) > 0, Holdout: valueOr(s.Holdout, 0), Offline: valueOr(s.Offline, false), Log: o.log,
 	})
 	if err != nil {
@@ -182,21 +182,8 @@ func (t *labelledTask) validate(ctx context.Context, n *Network, _ int, s *Step)
 	return t.record(ctx, n, "test", t.set.Test, s)
 }
 
-func (t *labelledTask) record(ctx context.Context, n *Network, split string, examples *data.Examples, s *Step) (err error) {
-	size := scorerSize(t.set.Shape, examples)
-	if t.scorers[size] == nil {
-		if t.scorers[size], err = newScorer(n, size); err != nil {
-			return err
-		}
-	}
-	result, err := t.scorers[size].score(ctx, examples, t.console)
-	if err != nil {
-		return err
-	}
-	if s.Record(split+"_loss", float64(result.Loss)); result.Accuracy != nil {
-		s.Record(split+"_accuracy", float64(*result.Accuracy))
-	}
-	return nil
+func (t *labelledTask) record(ctx context.Context, n *Network, name string, examples *data.Examples, s *Step) error {
+	return t.score(ctx, n, splitOf(name, t.set.Shape, examples), s, nil)
 }
 
 func (t *labelledTask) conclude(_ context.Context, _ *Network, summary *run.Summary) error {

@@ -92,7 +92,7 @@ var presets = []preset{
 		},
 	},
 	{
-		name: "mlp", open: openLabelled, reopen: reopenLabelled, flags: slices.Concat(tableFlags, []string{"layers", "width", "augment", "method"}, methodFlags),
+		name: "mlp", open: orFair(openLabelled), reopen: reopenLabelled, flags: slices.Concat(tableFlags, fairFlags, []string{"layers", "width", "augment", "method"}, methodFlags),
 		data: "mnist", dtype: "f32", batch: 128, demoSteps: 400, probe: probeEffort{batch: 128, products: 8, overhead: 100},
 		tuning: tuning{beta2: 0.999, decay: 0.05, warmup: 0.05, rates: rates{
 			"sgd": 0.3, "momentum": 0.05, "nesterov": 0.05, "adagrad": 3e-2, "rmsprop": 2e-3,
@@ -108,7 +108,7 @@ var presets = []preset{
 		},
 	},
 	{
-		name: "logreg", open: openLabelled, reopen: reopenLabelled, flags: slices.Concat(tableFlags, []string{"augment"}),
+		name: "logreg", open: orFair(openLabelled), reopen: reopenLabelled, flags: slices.Concat(tableFlags, fairFlags, []string{"augment"}),
 		data: "a9a", dtype: "f32", batch: 128, demoSteps: 500, probe: probeEffort{batch: 1024, products: 10, overhead: 500},
 		tuning: tuning{beta2: 0.999, decay: 0.01, warmup: 0.05, rates: rates{
 			"sgd": 0.3, "momentum": 0.05, "nesterov": 0.05, "adagrad": 0.1, "rmsprop": 5e-3,
@@ -121,6 +121,7 @@ var presets = []preset{
 			},
 		},
 	},
+	gcnPreset,
 	ganPreset,
 }
 

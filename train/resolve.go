@@ -50,6 +50,9 @@ func (s *Settings) resolve(p preset, ownRule bool) error {
 			return usage.Errorf("--%s has no effect with %s: leave it out", u.flag, u.because)
 		}
 	}
+	if err := s.resolveFair(); err != nil {
+		return err
+	}
 
 	t := p.tuning
 	rate, tuned := t.rates[*s.Opt]

@@ -148,11 +148,7 @@ func reopenLabelled(p preset, m *Trained, s saved) (_ models.Model, err error) {
 			return Evaluation{}, err
 		}
 		defer set.Close()
-		e, err := newScorer(m.Network, scorerSize(set.Shape, set.Val))
-		if err != nil {
-			return Evaluation{}, err
-		}
-		return e.score(ctx, set.Val, console.New(m.log))
+		return scorers{}.score(ctx, m.Network, splitOf("", set.Shape, set.Val), nil, console.New(m.log))
 	}
 	if p.labelled.takes == data.Images && m.Encoding.Kind != data.Images {
 		return nil, usage.Errorf("%s was not trained on images, as its model %s must be", s.checkpoint.Dir, p.name)

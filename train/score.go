@@ -5,6 +5,8 @@ import (
 	"context"
 	"math"
 
+	"gorgonia.org/tensor"
+
 	"thalweg/autograd"
 	"thalweg/data"
 	"thalweg/train/console"
@@ -40,11 +42,52 @@ func newScorer(n *Network, size int) (*scorer, error) {
 	return s, p.compile(assignments...)
 }
 
-func (s *scorer) score(ctx context.Context, examples *data.Examples, c *console.Console) (Evaluation, error) {
+// split is examples that are scored together.
+type split struct {
+	name string
+	// count is the number of examples, and size the number in a pass.
+	count, size int
+	// labels is nil for regression, and groups unless the run has some.
+	labels, groups []int32
+	// fill writes examples from first on, and returns how many are real.
+	fill func(first int, inputs []*tensor.Dense) int
+}
+
+func splitOf(name string, shape []int, examples *data.Examples) split {
+	return split{
+		name: name, count: examples.Len(), size: scorerSize(shape, examples), labels: examples.Labels(),
+		fill: func(first int, inputs []*tensor.Dense) int { return fillExamples(examples.InOrder(), first, inputs) },
+	}
+}
+
+// scorers has one network's scorers by their size, compiled at first use.
+type scorers map[int]*scorer
+
+// record adds a split's loss and accuracy to a step's row.
+func (all scorers) record(ctx context.Context, n *Network, of split, s *Step, predictions []int32, c *console.Console) error {
+	result, err := all.score(ctx, n, of, predictions, c)
+	if err != nil {
+		return err
+	}
+	if s.Record(of.name+"_loss", float64(result.Loss)); result.Accuracy != nil {
+		s.Record(of.name+"_accuracy", float64(*result.Accuracy))
+	}
+	return nil
+}
+
+// score also writes each example's class into predictions, unless that is nil.
+func (all scorers) score(ctx context.Context, n *Network, of split, predictions []int32, c *console.Console) (_ Evaluation, err error) {
+	s := all[of.size]
+	if s == nil {
+		if s, err = newScorer(n, of.size); err != nil {
+			return Evaluation{}, err
+		}
+		all[of.size] = s
+	}
 	var loss, correct float64
-	total, labels := examples.Len(), examples.Labels()
-	err := inPasses(ctx, c, "evaluating example", total, s.size, func(first int) error {
-		filled := fillExamples(examples.InOrder(), first, s.inputs)
+	total, labels := of.count, of.labels
+	err = inPasses(ctx, c, "evaluating example", total, s.size, func(first int) error {
+		filled := of.fill(first, s.inputs)
 		if err := cmp.Or(s.run(), s.sum.read(s.device)); err != nil {
 			return err
 		}
@@ -53,8 +96,12 @@ func (s *scorer) score(ctx context.Context, examples *data.Examples, c *console.
 		}
 		err, classes := s.logits.read(s.device), len(s.logits.host)/s.size
 		for i, label := range labels[first:][:filled] {
-			if predicted(s.logits.host[i*classes:][:classes]) == int(label) {
+			class := int32(predicted(s.logits.host[i*classes:][:classes]))
+			if class == label {
 				correct++
+			}
+			if predictions != nil {
+				predictions[first+i] = class
 			}
 		}
 		return err

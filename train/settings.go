@@ -8,8 +8,8 @@ package train
 //
 // The tag "in" is the interval that a number must lie in.
 type Settings struct {
-	Model   *string  `toml:"model" group:"Model" arg:"NAME" help:"tinystories-10m (the default), tinystories-1m, cifar-cnn, tanh-net, mlp, logreg or gan."`
-	Layers  *int     `toml:"layers" group:"Model" in:"[1,128]" help:"Transformer blocks, or the hidden layers of mlp or gan."`
+	Model   *string  `toml:"model" group:"Model" arg:"NAME" help:"tinystories-10m (the default), tinystories-1m, cifar-cnn, tanh-net, mlp, logreg, gcn or gan."`
+	Layers  *int     `toml:"layers" group:"Model" in:"[1,128]" help:"Transformer blocks, or the hidden layers of mlp, gcn or gan."`
 	Width   *int     `toml:"width" group:"Model" in:"[1,65536]" help:"Width of the residual stream, or of a hidden layer."`
 	Heads   *int     `toml:"heads" group:"Model" in:"[1,65536]" help:"Attention heads; they must divide the width."`
 	Context *int     `toml:"context" group:"Model" in:"[1,1048576]" help:"Tokens in a sequence."`
@@ -24,6 +24,8 @@ type Settings struct {
 	Standardize *bool    `toml:"standardize" group:"Data" help:"Scale a table's numeric columns to mean 0 and deviation 1."`
 	Augment     *bool    `toml:"augment" group:"Data" help:"Crop and flip the training images at random."`
 	Tokenizer   *string  `toml:"tokenizer" group:"Data" arg:"PATH" help:"Use this tokenizer instead of learning one."`
+	Nodes       *int     `toml:"nodes" group:"Data" in:"[1,1e9]" help:"Nodes of gcn's generated graph; 2,000 by default."`
+	Edges       *int     `toml:"edges" group:"Data" in:"[1,1e9]" help:"Edges of gcn's generated graph; 8 a node by default."`
 	Offline     *bool    `toml:"offline" group:"Data" help:"Never download."`
 
 	Opt         *string  `toml:"opt" group:"Optimizer" arg:"NAME" help:"sgd, momentum, nesterov, adagrad, rmsprop, adam, amsgrad, adamw (the default, except for tanh-net), lars or muon."`
@@ -42,6 +44,11 @@ type Settings struct {
 	Inner      *int     `toml:"inner" group:"Optimizer" in:"[1,1000000]" help:"A method's rounds on each batch; each carries the error one layer down."`
 	Block      *int     `toml:"block" group:"Optimizer" in:"[0,128]" help:"Layers that a gradient may cross in blockprop or deep-supervision; the latter takes 0 for all."`
 	HiddenCost *float64 `toml:"hidden-cost" group:"Optimizer" in:"[0,+Inf)" help:"Weight of an L1 cost on the hidden values of moving-targets."`
+
+	Fair       *string  `toml:"fair" group:"Fairness" arg:"COLUMN" help:"Train logreg, mlp or gcn under demographic parity between the groups in this column; the demo's is called group."`
+	FairGap    *float64 `toml:"fair-gap" group:"Fairness" in:"[-1,1]" arg:"SHARE" help:"The most by which two groups' shares of the second class may differ; 0.02 by default, and 1 only measures."`
+	FairMethod *string  `toml:"fair-method" group:"Fairness" arg:"NAME" help:"primal-dual (the default), augmented-lagrangian, uzawa or penalty."`
+	FairRate   *float64 `toml:"fair-rate" group:"Fairness" in:"[1e-6,1e9]" help:"How hard the gap is pursued: the multipliers' step, or the penalty."`
 
 	Schedule *string `toml:"schedule" group:"Schedule" arg:"NAME" help:"constant, cosine (the default, except for tanh-net), linear, wsd, step or inverse-sqrt."`
 	Warmup   *int    `toml:"warmup" group:"Schedule" in:"[0,1e15]" arg:"N|N%" help:"Steps of warmup, or a share of the run such as 5%."`

@@ -230,7 +230,7 @@ func newRunDir(name string) (string, error) {
 
 // announce prints every resolved setting.
 func (s *Session) announce() {
-	for _, group := range []string{"Model", "Data", "Optimizer", "Schedule", "Budget", "Measuring", "Running"} {
+	for _, group := range []string{"Model", "Data", "Optimizer", "Fairness", "Schedule", "Budget", "Measuring", "Running"} {
 		if settings := s.Settings.spell(group); settings != "" {
 			s.console.Printf("%-10s %s", strings.ToLower(group), settings)
 		}

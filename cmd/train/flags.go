@@ -55,7 +55,7 @@ type commands struct {
 func newCommands() *commands {
 	c := new(commands)
 	machine := []string{"device", "dtype", "threads"}
-	c.Run.offer("Model", "Data", "Optimizer", "Schedule", "Budget", "Measuring", "Running")
+	c.Run.offer("Model", "Data", "Optimizer", "Fairness", "Schedule", "Budget", "Measuring", "Running")
 	c.Resume.offer(append(machine, "data", "val", "offline", "stop-after", "save-every")...)
 	c.Eval.offer(append(machine, "tokenizer", "offline")...)
 	c.Probe.offer(append(machine, "data", "val", "offline", "sharpness-method", "sharpness-batch")...)

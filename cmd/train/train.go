@@ -66,7 +66,7 @@ func (e *environment) printRun(s run.Summary, err error) error {
 		fmt.Fprintf(&text, "\nSample, after training on %s:\n\n%s\n\n", s.Details["data"], sample)
 	}
 	fmt.Fprintf(&text, "%s at step %d", s.Status, s.Steps)
-	for _, name := range []string{"loss", "residual", "train_accuracy", "val_loss", "val_bpb", "val_accuracy", "test_accuracy", "sharpness"} {
+	for _, name := range []string{"loss", "residual", "train_accuracy", "val_loss", "val_bpb", "val_accuracy", "test_accuracy", "train_gap", "val_gap", "test_gap", "multiplier", "sharpness"} {
 		if value, ok := s.Metrics[name]; ok {
 			fmt.Fprintf(&text, "  %s %.5g", name, value)
 		}

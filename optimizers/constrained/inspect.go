@@ -16,6 +16,9 @@ import (
 // Inspector judges the point that a device holds, and leaves it as it was. It
 // works on the host in float64, and never calls the problem's Sample.
 type Inspector struct {
+	// Iterations bounds each of its own minimizations. It starts at 1,000.
+	Iterations int
+
 	device              autograd.Device
 	problem             Problem
 	multipliers, values *autograd.Variable // values has the objective, then the constraints
@@ -31,7 +34,7 @@ func NewInspector(device autograd.Device, problem Problem) (_ *Inspector, err er
 	}
 	l := newLagrangian(problem)
 	values := autograd.Join(0, l.objective.Reshape(1), l.actual)
-	i := &Inspector{device: device, problem: problem, multipliers: l.newVector("multipliers"), values: autograd.NewVariable("values", autograd.Float, values.Size())}
+	i := &Inspector{Iterations: 1000, device: device, problem: problem, multipliers: l.newVector("multipliers"), values: autograd.NewVariable("values", autograd.Float, values.Size())}
 	i.violation = sync.OnceValues(func() (*search, error) {
 		return newSearch(device, problem, l, l.project(l.frozen()).Square().SumAll().Scale(0.5))
 	})
@@ -109,9 +112,6 @@ func (i *Inspector) standings(multipliers []float64) (r Report, err error) {
 	return r, err
 }
 
-// searchIterations bounds an inspector's own minimizations.
-const searchIterations = 1000
-
 // Dual minimizes the Lagrangian at the given multipliers, starting from the point.
 // If that minimum is global, no feasible point has a lower objective, so the
 // objective minus this is the duality gap.
@@ -120,7 +120,7 @@ func (i *Inspector) Dual(ctx context.Context, multipliers []float64) (value floa
 		return 0, err
 	}
 	err = i.excursion(func() error {
-		found, err := i.lagrangian.minimize(ctx, searchIterations)
+		found, err := i.lagrangian.minimize(ctx, i.Iterations)
 		value = found.value
 		return err
 	})
@@ -137,7 +137,7 @@ func (i *Inspector) Feasibility(ctx context.Context, tolerance float64) (least f
 	}
 	limit := max(tolerance, math.Sqrt(rounding(i.device.Precision())))
 	err = i.excursion(func() error {
-		found, err := search.minimize(ctx, searchIterations)
+		found, err := search.minimize(ctx, i.Iterations)
 		if err != nil {
 			return err
 		}
