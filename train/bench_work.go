@@ -25,9 +25,6 @@ type workload struct {
 }
 
 func (s *Settings) workload(p preset) (workload, error) {
-	if p.name == gcnPreset.name {
-		return workload{}, usage.Errorf("the speed of gcn depends on its graph: train it, with --nodes and --edges, and read items_per_s")
-	}
 	m := p.labelled
 	if m == nil && p.gpt == (models.GPT{}) || m != nil && m.task == data.Generate {
 		return workload{}, usage.Errorf("bench does not time the step of --model %s: a short run of it reports items_per_s", p.name)

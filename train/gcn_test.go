@@ -39,7 +39,7 @@ func TestAGCNGoesOnBitForBit(t *testing.T) {
 	resume(t, *parts.Out, flags(t, "threads=2"))
 	sameRun(t, *whole.Out, *parts.Out)
 
-	next := gcnRun(t, "nodes=300 steps=0")
+	next := gcnRun(t, "nodes=300 steps=12 lr=0 schedule=constant")
 	next.Init = whole.Out
 	mustRun(t, next)
 	sameWeights(t, *whole.Out, *next.Out)
