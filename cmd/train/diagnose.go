@@ -7,11 +7,6 @@ import (
 	"thalweg/train"
 )
 
-// DiagnoseCommands is a group of commands.
-type DiagnoseCommands struct {
-	Diagnose diagnoseCommand `cmd:"" help:"Name what went wrong in a run, with the evidence and the command that cures it."`
-}
-
 type diagnoseCommand struct {
 	Dir          string  `arg:"" name:"run" help:"The run's folder."`
 	Verify       bool    `help:"Replay the run with each cure, and say whether it helped. The other flags are for the replays."`

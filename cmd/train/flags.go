@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"io"
 	"reflect"
 	"slices"
 	"strings"
@@ -34,22 +35,24 @@ Exit status: 0 done, 1 failure, 2 bad flag or input, 3 diverged, 4 a claim of a 
 128 + signal when interrupted.`
 
 type commands struct {
-	JSON bool `help:"Print the result as one JSON object."`
+	JSON    bool             `help:"Print the result as one JSON object."`
+	Version kong.VersionFlag `help:"Print the version."`
 
-	Run              runCommand    `cmd:"" default:"withargs" help:"Train a model. This is the default command, so its name can be left out."`
-	Resume           resumeCommand `cmd:"" help:"Continue a stopped run exactly."`
-	Eval             evalCommand   `cmd:"" help:"Measure a run's loss, and bits per byte or accuracy, on all of the given data."`
-	Sample           sampleCommand `cmd:"" help:"Write text with a run's model, or rows with a gan."`
-	Export           exportCommand `cmd:"" help:"Write a folder that Hugging Face transformers loads as GPT-2."`
-	Probe            probeCommand  `cmd:"" help:"Find the eigenvalues of the Hessian at a run's saved weights."`
-	Report           reportCommand `cmd:"" help:"Write one self-contained HTML page for runs or a sweep."`
-	Lab              labCommand    `cmd:"" help:"List the labs, or run one: experiments that check a published claim."`
-	SweepCommands    `embed:""`
-	DiagnoseCommands `embed:""`
-	SolveCommands    `embed:""`
-	Data             dataCommand    `cmd:"" help:"List and fill the data cache. Training does this by itself."`
-	Bench            benchCommand   `cmd:"" help:"Time the training step, beside the machine's measured peak."`
-	Devices          devicesCommand `cmd:"" help:"List the hardware that was found."`
+	Run         runCommand         `cmd:"" default:"withargs" help:"Train a model. This is the default command, so its name can be left out."`
+	Resume      resumeCommand      `cmd:"" help:"Continue a stopped run exactly."`
+	Eval        evalCommand        `cmd:"" help:"Measure a run's loss, and bits per byte or accuracy, on all of the given data."`
+	Sample      sampleCommand      `cmd:"" help:"Write text with a run's model, or rows with a gan."`
+	Export      exportCommand      `cmd:"" help:"Write a folder that Hugging Face transformers loads as GPT-2."`
+	Probe       probeCommand       `cmd:"" help:"Find the eigenvalues of the Hessian at a run's saved weights."`
+	Report      reportCommand      `cmd:"" help:"Write one self-contained HTML page for runs or a sweep."`
+	Lab         labCommand         `cmd:"" help:"List the labs, or run one: experiments that check a published claim."`
+	Sweep       sweepCommand       `cmd:"" help:"Train many runs to choose between settings, here or on Slurm."`
+	SweepWorker sweepWorkerCommand `cmd:"" hidden:"" help:"Train some runs of a sweep. The sweep starts this by itself."`
+	Diagnose    diagnoseCommand    `cmd:"" help:"Name what went wrong in a run, with the evidence and the command that cures it."`
+	Solve       solveCommand       `cmd:"" help:"Fit a convex model: ridge, LASSO, elastic net, logistic regression or an SVM."`
+	Data        dataCommand        `cmd:"" help:"List and fill the data cache. Training does this by itself."`
+	Bench       benchCommand       `cmd:"" help:"Time the training step, beside the machine's measured peak."`
+	Devices     devicesCommand     `cmd:"" help:"List the hardware that was found."`
 }
 
 func newCommands() *commands {
@@ -65,6 +68,11 @@ func newCommands() *commands {
 	c.Data.Prepare.offer("Data", "model", "vocab", "context", "batch", "steps", "tokens", "epochs")
 	c.Bench.offer(append(machine, "model", "layers", "width", "heads", "context", "vocab", "dropout", "opt", "batch", "micro-batch", "steps")...)
 	return c
+}
+
+func newParser(c *commands, stdout, stderr io.Writer, exit func(int)) (*kong.Kong, error) {
+	return kong.New(c, kong.Name("train"), kong.Description(description), kong.Vars(samplingDefaults()), kong.Vars{"version": version},
+		kong.Writers(stdout, stderr), kong.Exit(exit), kong.Help(c.help), kong.WithHyphenPrefixedParameters(true))
 }
 
 // help shows the default command's flags on the front page too, since that is where they are typed.

@@ -9,8 +9,6 @@ import (
 	"io"
 	"os"
 
-	"github.com/alecthomas/kong"
-
 	"thalweg/internal/usage"
 	"thalweg/labs/lab"
 	"thalweg/train"
@@ -27,15 +25,16 @@ const (
 	exitSignal   = 128
 )
 
+// version is set by scripts/release.
+var version = "unreleased"
+
 func main() { os.Exit(execute(untilSignal(), os.Args[1:], os.Stdout, os.Stderr)) }
 
 // execute runs a command line and returns its exit status.
 func execute(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	commands := newCommands()
 	helped := false
-	parser, err := kong.New(commands, kong.Name("train"), kong.Description(description), kong.Vars(samplingDefaults()),
-		kong.Writers(stdout, stderr), kong.Exit(func(int) { helped = true }), kong.Help(commands.help),
-		kong.WithHyphenPrefixedParameters(true))
+	parser, err := newParser(commands, stdout, stderr, func(int) { helped = true })
 	if err != nil {
 		return conclude(err, stderr)
 	}

@@ -6,11 +6,6 @@ import (
 	"thalweg/train/solve"
 )
 
-// SolveCommands is a group of commands.
-type SolveCommands struct {
-	Solve solveCommand `cmd:"" help:"Fit a convex model: ridge, LASSO, elastic net, logistic regression or an SVM."`
-}
-
 type solveCommand struct {
 	solve.Settings `embed:""`
 }

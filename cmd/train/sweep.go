@@ -10,12 +10,6 @@ import (
 	"thalweg/train/sweep"
 )
 
-// SweepCommands is a group of commands.
-type SweepCommands struct {
-	Sweep       sweepCommand       `cmd:"" help:"Train many runs to choose between settings, here or on Slurm."`
-	SweepWorker sweepWorkerCommand `cmd:"" hidden:"" help:"Train some runs of a sweep. The sweep starts this by itself."`
-}
-
 type sweepCommand struct {
 	Spec        string `arg:"" help:"A TOML file that says what to try, or the folder of a sweep to continue."`
 	sweep.Flags `embed:""`

@@ -3,8 +3,10 @@
 package testenv
 
 import (
+	"cmp"
 	"os"
 	"path/filepath"
+	"strconv"
 	"testing"
 )
 
@@ -27,6 +29,16 @@ func Isolate(t testing.TB) {
 	t.Helper()
 	t.Setenv("TRAIN_CACHE", t.TempDir())
 	t.Setenv("TRAIN_MIRROR", "http://127.0.0.1:1")
+}
+
+// Kills is how often a test should kill a process at a random moment: $TRAIN_TEST_KILLS, or 4.
+func Kills(t testing.TB) int {
+	t.Helper()
+	kills, err := strconv.Atoi(cmp.Or(os.Getenv("TRAIN_TEST_KILLS"), "4"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return kills
 }
 
 func require(t testing.TB, variable string) string {

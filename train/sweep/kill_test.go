@@ -3,17 +3,16 @@
 package sweep_test
 
 import (
-	"cmp"
 	"math/rand/v2"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"syscall"
 	"testing"
 	"time"
 
+	"thalweg/internal/testenv"
 	"thalweg/train/sweep"
 )
 
@@ -57,10 +56,9 @@ func TestWorkerThatAlwaysDies(t *testing.T) {
 }
 
 // TestKillAtRandomMoments kills the whole sweep, or only the process that leads
-// it, at seeded moments: TRAIN_TEST_KILLS times, or 4.
+// it, at seeded moments.
 func TestKillAtRandomMoments(t *testing.T) {
-	kills, err := strconv.Atoi(cmp.Or(os.Getenv("TRAIN_TEST_KILLS"), "4"))
-	check(t, err)
+	kills := testenv.Kills(t)
 	spec := parse(t, rungs, "save-every=15")
 	want := perform(t, spec, workers(1)).Dir
 	random := rand.New(rand.NewPCG(1, 2))
