@@ -34,6 +34,21 @@ var workloads = []workload{
 	{models.TanhNet{Features: 10, Width: 32}, 256},
 	{models.MLP{Features: 784, Layers: 2, Width: 256, Classes: 10}, 128},
 	{models.LogisticRegression{Features: 123, Classes: 2}, 128},
+	{ringGCN(1000), 500},
+}
+
+// ringGCN is a GCN on nodes that each have two neighbours.
+func ringGCN(nodes int) models.GCN {
+	const features = 16
+	starts, neighbours := []int{0}, []int32{}
+	for node := range nodes {
+		neighbours = append(neighbours, int32((node+nodes-1)%nodes), int32((node+1)%nodes))
+		starts = append(starts, len(neighbours))
+	}
+	return models.GCN{
+		Features: features, Layers: 1, Width: 32, Classes: 2,
+		Adjacency: models.NewAdjacency(starts, neighbours), Smoothed: make([]float64, nodes*features),
+	}
 }
 
 var adamW = optimizers.AdamW{Beta1: 0.9, Beta2: 0.95, Eps: 1e-8, WeightDecay: 0.1}

@@ -75,6 +75,7 @@ func (f *folder) train(ctx context.Context, t task, m machine) (r record, err er
 		session.Settings.StopAfter = &until
 	}
 	if m.progress != nil {
+		session.Watches = func(int) bool { return false }
 		session.Hooks = append(session.Hooks, train.Hook{Name: "sweep", Run: func(_ context.Context, step *train.Step) error {
 			m.progress(step.Index, until)
 			return nil
