@@ -256,7 +256,7 @@ func TestBadSettingsAreRefused(t *testing.T) {
 	for words, spoil := range map[string]func(*lifted.Settings){
 		"give one of":         func(s *lifted.Settings) { s.Method = "magic" },
 		"at least 1":          func(s *lifted.Settings) { s.Inner = 0 },
-		"at most 2048":        func(s *lifted.Settings) { s.Inner = 1e9 },
+		"at most 64":          func(s *lifted.Settings) { s.Inner = 1e9 },
 		"tie the layers":      func(s *lifted.Settings) { s.Penalty = 0 },
 		"the penalty":         func(s *lifted.Settings) { s.Penalty = math.NaN() },
 		"a block has 3":       func(s *lifted.Settings) { s.Block = 3 },

@@ -88,9 +88,8 @@ func Defaults(method Method, layers int) Settings {
 	return s
 }
 
-// mostUnrolled bounds the rounds times the layers of a method whose rounds are
-// compiled into one program.
-const mostUnrolled = 4096
+// mostRounds keeps the compilation to seconds, where all rounds are one program.
+var mostRounds = map[Method]int{Auxiliary: 64, BlockProp: 64, Collocation: 32}
 
 // Validate refuses settings that are out of range for so many hidden layers.
 func (s Settings) Validate(layers int) error {
@@ -101,8 +100,8 @@ func (s Settings) Validate(layers int) error {
 		return usage.Errorf("%s has %d inner rounds: give at least 1", m, s.Inner)
 	case m.Lifts() && m != Lagrangian && s.Penalty == 0:
 		return usage.Errorf("the penalty is 0, so nothing would tie the layers together: give %s a number above 0", m)
-	case (m.Solves() || m == BlockProp) && s.Inner > mostUnrolled/layers:
-		return usage.Errorf("%s takes at most %d inner rounds with %d hidden layers, not %d: give fewer of either", m, mostUnrolled/layers, layers, s.Inner)
+	case mostRounds[m] > 0 && s.Inner > mostRounds[m]:
+		return usage.Errorf("%s takes at most %d inner rounds, not %d: give fewer rounds, or fewer layers if they are the default", m, mostRounds[m], s.Inner)
 	case s.Block < 0 || s.Block > layers || m == BlockProp && s.Block == 0:
 		return usage.Errorf("a block has %d layers: give from 1 to the number of hidden layers, %d", s.Block, layers)
 	case s.HiddenCost != nil && m != MovingTargets:

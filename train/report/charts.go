@@ -47,6 +47,8 @@ var groups = [][]trace{
 		"The top eigenvalue of the Hessian, scaled as the optimizer scales its steps.", plot.DottedLine}},
 	{{raw, "sharpness", "Sharpness", "curvature", "Sharpness is the top eigenvalue of the Hessian.", plot.DottedLine},
 		{batchCurvature, "along the batch gradient", "Curvature along the batch gradient", "curvature", "", plot.DottedLine}},
+	{{"residual", "constraint residual", "Constraint residual", "root mean square",
+		"How far the method's activations are from what their layers give. The loss is that of a plain forward pass.", plot.Noisy}},
 	{{gradNorm, "gradient norm", "Gradient norm", "norm before clipping", "", plot.Noisy}},
 	{{rate, "learning rate", "Learning rate", "rate", "", plot.Line}},
 	{{"sharpness_residual", "residual of the sharpness", "Residual of the sharpness", "curvature",
