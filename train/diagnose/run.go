@@ -77,6 +77,6 @@ func (r Run) lastStep() int {
 func (r Run) isAdaptive() bool { return r.has("eps") }
 
 // isGame reports whether the loss may rise by design, against an opponent or a constraint.
-func (r Run) isGame() bool { return r.has("saddle") || r.has("fair") }
+func (r Run) isGame() bool { return r.has("saddle") && !r.has("method") || r.has("fair") }
 
 func (r Run) isCustom() bool { return r.text("model") == "custom" || r.text("opt") == "custom" }
