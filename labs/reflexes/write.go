@@ -44,7 +44,7 @@ func write(n *lab.Notebook, healthy []diagnose.Run, reflexes []reflex) {
 				table.Rows = append(table.Rows, page.Cells(r.trouble.Title(), r.how, r.finding.Change.String(), verdict.Measure, spell(float64(verdict.Before)), spell(float64(verdict.After))))
 			}
 		}
-		n.Claim(r.trouble.Title()+" is named, and nothing else (share of seeds)", lab.Above(0.5), float64(r.named)/seeds)
+		n.Claim(r.trouble.Title()+": named, and nothing else (share of seeds)", lab.Above(0.5), float64(r.named)/seeds)
 		n.Claim("Its cure, "+cureOf(r)+", ends it (share of seeds)", lab.Above(0.5), float64(ended)/seeds)
 		lowered += helped
 		n.Result(string(r.trouble), result{r.how, r.named, helped, r.finding})

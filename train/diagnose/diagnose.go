@@ -77,7 +77,7 @@ type Diagnosis struct {
 	// Status is the summary's, or "unfinished" for a run that has none.
 	Status run.Status `json:"status"`
 	Steps  int        `json:"steps"`
-	// Findings has the gravest first. It is empty for a healthy run.
+	// Findings is empty for a healthy run. It holds the gravest trouble alone, whose cure may uncover the next.
 	Findings []Finding `json:"findings"`
 	// Unchecked says what the run's metrics were too few to tell.
 	Unchecked []string `json:"unchecked"`
@@ -90,7 +90,6 @@ const fewestRows = 20
 func (r Run) Diagnose() Diagnosis {
 	d := Diagnosis{Run: r.Dir, Status: r.Status, Steps: r.lastStep(), Findings: []Finding{}, Unchecked: []string{}}
 	c := newCourse(r)
-	var found []*Finding
 	switch {
 	case len(c.loss) == 0 || c.diverged && d.Steps == 0:
 		d.Unchecked = append(d.Unchecked, "Everything: the run has no sound step. If it diverged at once, the fault is in the data or the initial weights.")
@@ -99,33 +98,23 @@ func (r Run) Diagnose() Diagnosis {
 	case len(c.loss) < fewestRows && !c.diverged:
 		d.Unchecked = append(d.Unchecked, fmt.Sprintf("All but divergence: %d rows of metrics show no trend, and it takes %d.", len(c.loss), fewestRows))
 	default:
-		found = c.findings()
-		d.Unchecked = append(d.Unchecked, c.unchecked()...)
-	}
-	for _, f := range found {
-		if f != nil {
+		if f := c.finding(); f != nil {
 			f.Cure = r.command(f.Change)
 			d.Findings = append(d.Findings, *f)
 		}
+		d.Unchecked = append(d.Unchecked, c.unchecked()...)
 	}
 	return d
 }
 
-func (c *course) findings() []*Finding {
-	if upset := c.upset(); c.diverged {
-		return []*Finding{upset}
-	} else if upset != nil {
-		return []*Finding{upset, c.overfitting()}
-	}
-	if overfitting := c.overfitting(); overfitting != nil {
-		return []*Finding{overfitting} // A lower training loss is then not what the run lacks.
-	}
-	for _, stall := range []func() *Finding{c.bouncing, c.plateau, c.noiseFloor} {
-		if f := stall(); f != nil {
-			return []*Finding{f}
+// finding is the gravest trouble, or nil. Each would distort the evidence for those after it.
+func (c *course) finding() *Finding {
+	for _, rule := range []func() *Finding{c.upset, c.overfitting, c.bouncing, c.plateau, c.noiseFloor, c.criticalBatch} {
+		if f := rule(); f != nil {
+			return f
 		}
 	}
-	return []*Finding{c.criticalBatch()}
+	return nil
 }
 
 func (c *course) unchecked() (notes []string) {

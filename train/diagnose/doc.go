@@ -7,9 +7,8 @@
 //
 // Three troubles are upsets, in which the loss goes up: [StabilityLimit],
 // [EarlyBlowUp] and [GradientSpikes]. Only the first upset of a run is named,
-// since all that follows may be its consequence. A run without one may have
-// stalled ([Plateau], [NoiseFloor]) or have wasted examples ([CriticalBatch]).
-// [Overfitting] is judged apart, on the validation loss.
+// since all that follows may be its consequence. A run without one may show
+// [Overfitting], have stalled ([Plateau], [NoiseFloor]) or have wasted examples ([CriticalBatch]).
 //
 // Each [Finding] holds a change of settings. Package train replays the run with
 // it, and [Finding.Judge] says whether that helped. docs/diagnosis.md lists the rules.

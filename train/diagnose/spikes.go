@@ -54,6 +54,10 @@ func (c *course) spiking(back *setback) *Finding {
 		if back != nil && s.row > back.row+back.width {
 			return nil
 		}
+		// Far past the limit, an instability needs no time to grow.
+		if p, beyond := c.beyondLimit(s.row); back != nil && beyond && !c.isAdaptive() && p.sharpness > 2*c.limitAt(p, c.rate[s.row]) {
+			return nil
+		}
 		// Spikes interrupt learning. A run that has had time to learn, and has not, was unstable before.
 		if back != nil && s.row >= spikeHistory && median(before(c.loss, s.row, spikeHistory)) > 0.92*c.loss[0] {
 			return nil

@@ -117,7 +117,7 @@ func (c *course) noiseFloor() *Finding {
 	// A full batch has no noise, whatever the variance of its examples: its loss is smooth, and its gradient falls far below that variance.
 	case scatter(c.loss[half:]) < level/1000 || shares != nil && (median(shares) < 0.25 || quantile(0.75, shares) > 3):
 		return nil
-	case height < level/25 || fall > height/2+2*deviation || fall-2*deviation > level/20:
+	case height < level/25 || fall > height/2+2*deviation || fall-2*deviation > level/10:
 		return nil
 	}
 	evidence := fmt.Sprintf("In the run's second half the loss stayed near %.3g (it fell by %.2g ± %.1g) at a rate of %.3g that does not decay.", c.final(), fall, deviation, c.rate[n-1])

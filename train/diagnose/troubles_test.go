@@ -72,7 +72,7 @@ var cases = []struct {
 	{"mlp", diagnose.EarlyBlowUp, "lr=0.3 warmup=0 steps=300"},
 	{"mlp", diagnose.GradientSpikes, "data=classes-outlier opt=momentum batch=32 steps=600"},
 	{"mlp", diagnose.Plateau, "opt=sgd lr=1e-4 steps=200"},
-	{"mlp", diagnose.NoiseFloor, "opt=sgd lr=0.2 batch=8 schedule=constant steps=2000"},
+	{"mlp", diagnose.NoiseFloor, "data=classes opt=sgd lr=0.2 batch=8 schedule=constant steps=2000"},
 	{"mlp", diagnose.Overfitting, "data=classes-few steps=150"},
 	{"mlp", diagnose.CriticalBatch, "data=classes batch=2000 steps=40 lr=1e-3"},
 

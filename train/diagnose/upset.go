@@ -71,6 +71,10 @@ func (c *course) setback() *setback {
 			if bestRow == 0 {
 				chance = max(chance, sure*noise/2)
 			}
+			// Clipping holds back a few odd batches in a row, whose own loss is high all the same.
+			if c.number("clip") > 0 && scale.width > 1 {
+				level = min(level, median(c.loss[i:min(i+max(scale.width, fewestRows), n)]))
+			}
 			rise := level - best
 			if level > scale.above && rise > max((c.loss[0]-best)/2, math.Abs(c.loss[0])/20, chance) && (scale.width > 1 || c.isViolent(i, rise, noise)) {
 				if i-1 < first.row {
