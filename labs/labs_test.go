@@ -18,6 +18,7 @@ import (
 
 func TestEveryLabHoldsWhenQuick(t *testing.T) {
 	testenv.Isolate(t)
+	testenv.SameRounding(t)
 	for _, entry := range new(labs.Command).List().Labs {
 		t.Run(entry.Name, func(t *testing.T) {
 			command := labs.Command{Options: lab.Options{Quick: true, Out: t.TempDir()}}

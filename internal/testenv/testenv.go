@@ -31,6 +31,13 @@ func Isolate(t testing.TB) {
 	t.Setenv("TRAIN_MIRROR", "http://127.0.0.1:1")
 }
 
+// SameRounding makes every x86 machine compute the same bits, for a test whose
+// runs are chaotic: with other rounding they are as if drawn from another seed.
+func SameRounding(t testing.TB) {
+	t.Helper()
+	t.Setenv("TRAIN_CPU", "avx2")
+}
+
 // Kills is how often a test should kill a process at a random moment: $TRAIN_TEST_KILLS, or 4.
 func Kills(t testing.TB) int {
 	t.Helper()

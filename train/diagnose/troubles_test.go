@@ -90,6 +90,7 @@ var cases = []struct {
 
 func TestProvokedTroublesAreNamedAndHealthyRunsAreNot(t *testing.T) {
 	testenv.Isolate(t)
+	testenv.SameRounding(t)
 	root := t.TempDir()
 	for i, c := range cases {
 		if *seeds == 0 && (c.model == "transformer" || c.model == "cifar-cnn") {
