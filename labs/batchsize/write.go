@@ -112,7 +112,10 @@ func (f findings) stepsChart() plot.Chart {
 	chart := plot.Chart{
 		Title: fmt.Sprintf("Steps to a validation loss of %.3f", f.Target), Note: "A run that does not reach the target leaves a gap.",
 		X: plot.Axis{Label: "batch, in sequences", Scale: plot.Log}, Y: plot.Axis{Label: "steps", Scale: plot.Log},
-		Marks: []plot.Mark{{Label: "critical batch", At: f.critical, Color: plot.Gray}, {Label: "noise scale", At: f.noiseScale(), Color: plot.Color(len(rules))}},
+		Marks: []plot.Mark{
+			{Label: "critical batch " + plot.Number(f.critical, 2), At: f.critical, Color: plot.Gray},
+			{Label: "noise scale " + plot.Number(f.noiseScale(), 2), At: f.noiseScale(), Color: plot.Color(len(rules))},
+		},
 	}
 	for rule, key := range rules {
 		series := f.series(ruleNames[rule], func(o outcome) float64 { return float64(o.StepsByRule[key]) })

@@ -69,7 +69,7 @@ func findFloors(ctx context.Context, s *study.Study, from study.Tuning) error {
 		Series: []plot.Series{{Name: "floor", X: rates, Y: levels, Style: plot.DottedLine}},
 	})
 
-	s.Claim("A decay takes the loss off its floor: the floor of the highest rate less the loss after a decay from it", lab.Above(0), levels[highest]-decayed)
+	s.Claim("A decay takes the loss off its floor: the final loss at the highest rate less that after a decay from it", lab.Above(0), study.Loss(trials[highest])-decayed)
 	if !s.Quick {
 		s.Claim("The floor is linear in the rate: their correlation", lab.Above(0.9), stat.Correlation(rates, levels, nil))
 		s.Claim("Every halving of the rate lowers the floor: the least drop", lab.Above(0), leastRise)
