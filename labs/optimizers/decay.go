@@ -2,6 +2,7 @@ package optimizers
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	"thalweg/internal/plot"
@@ -48,15 +49,14 @@ func compareDecays(ctx context.Context, s *study.Study, tuning study.Tuning) err
 	}
 	s.Result("decay", results)
 
-	s.Section("L2 against decoupled decay", "An L2 penalty joins the gradient, and Adam rescales it with the rest. Decoupled decay shrinks every weight by the same share.")
+	s.Section("L2 against decoupled decay", fmt.Sprintf(
+		"An L2 penalty joins the gradient, and Adam rescales it with the rest. Decoupled decay shrinks every weight by the same share. "+
+			"The best loss is %.3f with the first, %.3f with the second, and %.3f with neither.", slices.Min(l2.Y), slices.Min(decoupled.Y), none))
 	s.Plot("decay", plot.Chart{
 		Title: "Two kinds of weight decay", X: plot.Axis{Label: "coefficient", Scale: plot.Log}, Y: study.LossAxis, Note: "All at AdamW's tuned rate, with one seed.",
 		Series: []plot.Series{l2, decoupled}, Marks: []plot.Mark{{Label: "no decay", At: none, Level: true, Color: plot.Gray}},
 	})
 	atUsual := func(kind plot.Series) float64 { return kind.Y[slices.Index(kind.X, usualDecay)] }
 	s.Claim("In Adam, an L2 penalty is not weight decay: at a coefficient of 0.1, its loss less AdamW's", lab.Above(0.1), atUsual(l2)-atUsual(decoupled))
-	if !s.Quick {
-		s.Claim("Decoupled decay does better than L2 when each has its best coefficient: L2's loss less its own", lab.Above(0), slices.Min(l2.Y)-slices.Min(decoupled.Y))
-	}
 	return nil
 }

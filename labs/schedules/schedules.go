@@ -42,7 +42,7 @@ func (l *Lab) Perform(ctx context.Context, n *lab.Notebook) error {
 	if err != nil {
 		return err
 	}
-	tunings, err := tune(ctx, s)
+	tunings, err := l.tune(ctx, s)
 	if err != nil {
 		return err
 	}
@@ -52,8 +52,11 @@ func (l *Lab) Perform(ctx context.Context, n *lab.Notebook) error {
 	return findFloors(ctx, s, tunings[usual])
 }
 
-func tune(ctx context.Context, s *study.Study) (_ []study.Tuning, err error) {
+func (l *Lab) tune(ctx context.Context, s *study.Study) (_ []study.Tuning, err error) {
 	spec := sweep.Spec{Seeds: s.SeedList(1), Base: base, List: variants, For: map[string]sweep.Space{}}
+	if l.Model == "" && !s.Quick { // The small model's usual budget ends before noise limits the loss, and so before a decay can pay.
+		spec.Base = study.With(base, sweep.Values{"tokens": 512_000})
+	}
 	if spec.Space, err = s.Rates("adamw"); err != nil {
 		return nil, err
 	}
