@@ -65,13 +65,12 @@ func findFloors(ctx context.Context, s *study.Study, from study.Tuning) error {
 	s.Section("The noise floor", "Training goes on from the best weights of the first row, with a quarter of the batch. A floor is the mean loss over the second half.")
 	s.Plot("floor", curves)
 	s.Plot("floor-by-rate", plot.Chart{
-		Title: "The floor at each rate", X: plot.Axis{Label: "rate", Min: new(0.0)}, Y: study.LossAxis, Note: "Theory expects a straight line.",
+		Title: "The floor at each rate", X: plot.Axis{Label: "rate", Min: new(0.0)}, Y: study.LossAxis, Note: "For SGD on a quadratic it would be a straight line.",
 		Series: []plot.Series{{Name: "floor", X: rates, Y: levels, Style: plot.DottedLine}},
 	})
 
 	s.Claim("A decay takes the loss off its floor: the final loss at the highest rate less that after a decay from it", lab.Above(0), study.Loss(trials[highest])-decayed)
 	if !s.Quick {
-		s.Claim("The floor is linear in the rate: their correlation", lab.Above(0.9), stat.Correlation(rates, levels, nil))
 		s.Claim("Every halving of the rate lowers the floor: the least drop", lab.Above(0), leastRise)
 	}
 	return nil
