@@ -130,6 +130,8 @@ func (t *fairTask) check() error {
 		return usage.Errorf("--fair compares how often groups get one of two classes, and the target has %d", len(t.people.classes))
 	case groups < 2 || len(t.people.groups) > mostGroups:
 		return usage.Errorf("--fair needs a column with 2 to %d groups in the training data, and %q has %d: choose another, or put its values in bands", mostGroups, *s.Fair, groups)
+	case slices.Equal(t.parity().Groups, t.people.splits[0].labels):
+		return usage.Errorf("--fair %s is the target itself: name the column of the groups", *s.Fair)
 	case valueOr(s.MicroBatch, *s.Batch) < *s.Batch:
 		return usage.Errorf("--fair computes the whole batch at once: leave --micro-batch out")
 	}

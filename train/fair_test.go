@@ -26,11 +26,16 @@ func TestEveryFairMethodMeetsTheGap(t *testing.T) {
 	if gap := mustRun(t, fairRun(t, "fair-gap=1 steps=200")).Metrics["train_gap"]; gap < 0.15 {
 		t.Fatalf("without a constraint the gap is only %v", gap)
 	}
+	var prices []float64
 	for _, method := range fair.Methods() {
 		summary := mustRun(t, fairRun(t, "fair-gap=0.05 batch=512 fair-method="+string(method)))
 		if m := summary.Metrics; math.Abs(m["train_gap"]-0.05) > 0.005 || m["val_accuracy"] < 0.7 || summary.Details["constraint"] != "met" {
 			t.Errorf("%s: %+v", method, summary)
 		}
+		prices = append(prices, summary.Metrics["multiplier"])
+	}
+	if slices.Max(prices) > 1.2*slices.Min(prices) {
+		t.Errorf("the methods disagree on the multiplier: %v", prices)
 	}
 }
 
@@ -121,7 +126,7 @@ func TestAFairRunRefusesWhatItCannotHonour(t *testing.T) {
 		"fair-gap=-0.01": "infeasible", "fair-method=uzava": "uzawa", "fair-method=projected-gradient": "projected onto",
 		"model=tanh-net fair=group": "--fair has no effect", "fair=sex": `no column "sex"`, "micro-batch=8": "--micro-batch",
 		"model=mlp method=blockprop fair=group": "leave --method out",
-		"fair=id" + table:                       "2 to 32 groups", "fair=hired target=region" + table: "two classes",
+		"fair=hired" + table:                    "the target itself", "fair=id" + table: "2 to 32 groups", "fair=hired target=region" + table: "two classes",
 	} {
 		_, err := train.Run(t.Context(), fairRun(t, pairs), train.Options{})
 		refused(t, err, words)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"math/rand/v2"
+	"path/filepath"
 	"runtime"
 
 	"gonum.org/v1/gonum/stat"
@@ -188,7 +189,7 @@ func (e experiment) write(n *lab.Notebook, plain, hardened outcome) {
 	}
 	table := page.Table{Header: []string{"Training", "Clean", "1 step", fmt.Sprint(judgingSteps, " steps"), fmt.Sprint(longSteps, " steps")}}
 	chart := plot.Chart{
-		Title: "Accuracy under attack: " + e.set.Name, X: plot.Axis{Label: "radius of the attack"}, Y: plot.Axis{Label: "accuracy", Min: new(0.0), Max: new(1.0)},
+		Title: "Accuracy under attack: " + filepath.Base(e.set.Name), X: plot.Axis{Label: "radius of the attack"}, Y: plot.Axis{Label: "accuracy", Min: new(0.0), Max: new(1.0)},
 		Note: "A band runs from the worst seed to the best.", Marks: []plot.Mark{{Label: "trained for", At: e.radius, Color: plot.Gray}},
 	}
 	percent := func(share float64) string { return fmt.Sprintf("%.1f%%", 100*share) }

@@ -52,12 +52,13 @@ func settings(model, source, column string) train.Settings {
 func (l *Lab) Perform(ctx context.Context, n *lab.Notebook) error {
 	gap, seeds, source := *cmp.Or(l.Gap, new(0.02)), n.Seeds(5), cmp.Or(l.Data, adult)
 	if n.Quick {
-		seeds, source = n.Seeds(1), cmp.Or(l.Data, data.Demo)
+		// A wider gap gives a finite difference that one seed can measure.
+		gap, seeds, source = *cmp.Or(l.Gap, new(0.08)), n.Seeds(1), cmp.Or(l.Data, data.Demo)
 	}
 	table := study{name: "table", base: settings("logreg", source, cmp.Or(l.Column, "sex")), gap: gap, seeds: seeds, triesInfeasible: true}
 	graph := study{name: "graph", base: settings("gcn", cmp.Or(l.Graph, data.Demo), l.graphColumn()), gap: gap, seeds: seeds}
 	if n.Quick && l.Graph == "" {
-		graph.base.Nodes = new(300)
+		graph.base.Nodes, graph.base.Steps = new(800), new(500)
 	}
 	for _, s := range []*study{&table, &graph} {
 		if err := s.perform(ctx, n.Console); err != nil {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"os"
+	"path/filepath"
 	"slices"
 
 	"thalweg/internal/usage"
@@ -50,7 +51,7 @@ type trial struct {
 }
 
 // step is half the width of the finite difference.
-func (s *study) step() float64 { return min(0.015, 0.75*s.gap) }
+func (s *study) step() float64 { return s.gap / 2 }
 
 func (s *study) perform(ctx context.Context, c *console.Console) error {
 	s.trials = map[string][]trial{}
@@ -109,7 +110,7 @@ func (s *study) run(ctx context.Context, settings train.Settings) (t trial, err 
 	if _, ok := m[held+"_gap"]; !ok {
 		return t, usage.Errorf("%s holds out no examples of two groups: give a folder with a test file", *settings.Data)
 	}
-	s.data = fmt.Sprint(summary.Details["data"])
+	s.data = filepath.Base(fmt.Sprint(summary.Details["data"]))
 	t.TrainLoss, t.TrainGap, t.Multiplier, t.TestAccuracy, t.TestGap = m["train_loss"], m["train_gap"], m["multiplier"], m[held+"_accuracy"], m[held+"_gap"]
 	if settings.FairMethod == nil {
 		return t, nil

@@ -53,15 +53,16 @@ func Gap(rates []float64) float64 {
 	return slices.Max(rates) - slices.Min(rates)
 }
 
-// temperature is the width of the surrogate's step, in logits. A multiplier is
-// the price of the surrogate's gap, which follows the true one only if this is
-// small: on Adult it is a tenth too high at 0.25.
-const temperature = 0.1
+// temperature is the width of the surrogate's step, in logits. A multiplier is the
+// price of the surrogate's gap, which follows the true one only if this is small:
+// on Adult, 0.25 makes it a tenth too high. But few examples would all lie outside
+// a narrow step, and leave no gradient. So it widens below 2,500 examples.
+func (p Parity) temperature() float64 { return max(5/math.Sqrt(float64(len(p.Groups))), 0.1) }
 
 // decisions has each row's prediction, 0 or 1, and its surrogate: [rows, 1].
-func decisions(logits *autograd.Value) (hard, soft *autograd.Value) {
+func (p Parity) decisions(logits *autograd.Value) (hard, soft *autograd.Value) {
 	odds := logits.Slice(1, 1, 2).Sub(logits.Slice(1, 0, 1))
-	return autograd.Const(0).Less(odds), odds.Scale(1 / temperature).Sigmoid()
+	return autograd.Const(0).Less(odds), odds.Scale(1 / p.temperature()).Sigmoid()
 }
 
 // census sums values of examples by group.
@@ -123,6 +124,6 @@ func (p Parity) Constraint(logits *autograd.Value) constrained.Constraint {
 		groups[i] = float64(group)
 	}
 	c := p.census(autograd.NewTable(autograd.Int, groups, len(groups)))
-	hard, soft := decisions(logits)
+	hard, soft := p.decisions(logits)
 	return p.constraint(c, c.sum(hard), c.sum(soft))
 }

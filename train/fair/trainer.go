@@ -5,7 +5,6 @@ import (
 	"context"
 	"math"
 
-	"gonum.org/v1/gonum/floats"
 	"gorgonia.org/tensor"
 
 	"thalweg/autograd"
@@ -83,6 +82,7 @@ type Trainer struct {
 	parity     Parity
 	weights    []float64 // of the constraints
 	solver     *constrained.Solver
+	pull       *meanPull // nil except for a penalty
 
 	examples, groups             *autograd.Variable // of the batch
 	examplesOnHost, groupsOnHost *tensor.Dense
@@ -106,6 +106,11 @@ func NewTrainer(c Classifier, s Settings) (_ *Trainer, err error) {
 	} else if constraint, err = t.estimate(); err != nil {
 		return nil, err
 	}
+	if s.Method == constrained.Penalty {
+		if t.pull, err = newMeanPull(c.Device, constraint, s); err != nil {
+			return nil, err
+		}
+	}
 	problem := constrained.Problem{Point: c.Weights, Layout: c.Layout, Objective: c.Loss, Constraints: []constrained.Constraint{constraint}, Sample: t.send}
 	t.solver, err = constrained.New(c.Device, problem, s.solver())
 	return t, err
@@ -117,7 +122,7 @@ func (t *Trainer) estimate() (_ constrained.Constraint, err error) {
 	t.memory = []*autograd.Variable{autograd.NewVariable("predictions", autograd.Float, all), autograd.NewVariable("counts", autograd.Float, len(c.sizes))}
 	last, counts, examples := t.memory[0].Value(), t.memory[1].Value(), t.examples.Value()
 
-	hard, soft := decisions(t.classifier.Logits)
+	hard, soft := t.parity.decisions(t.classifier.Logits)
 	change := hard.Sub(last.Reshape(all, 1).Gather(examples))
 	t.remember, err = t.classifier.Device.Compile(
 		last.Assign(last.ScatterAdd(examples, change.Reshape(examples.Size()))), counts.Assign(counts.Add(c.sum(change))))
@@ -151,6 +156,11 @@ func (t *Trainer) Measure(ctx context.Context, step int) (loss, gradNorm float64
 
 // Update ends the step that Measure began.
 func (t *Trainer) Update(step int, rate float64) error {
+	if t.pull != nil {
+		if err := t.pull.add(step, rate); err != nil {
+			return err
+		}
+	}
 	// Only exact rounds take long enough to need a context.
 	if err := t.solver.Update(context.Background(), step, rate); err != nil || t.remember == nil {
 		return err
@@ -158,16 +168,32 @@ func (t *Trainer) Update(step int, rate float64) error {
 	return t.remember.Run()
 }
 
-// Multipliers returns those of [Parity.Constraint].
+// Multipliers returns those of [Parity.Constraint]. A penalty's are an estimate.
 func (t *Trainer) Multipliers() ([]float64, error) {
+	if t.pull != nil {
+		return autograd.ReadFloats(t.classifier.Device, t.pull.mean)
+	}
 	return autograd.ReadFloats(t.classifier.Device, t.solver.Multipliers)
 }
 
 // Price is the multiplier of the gap itself: allowing ε more would lower the loss by about ε times this.
 func (t *Trainer) Price() (float64, error) {
 	multipliers, err := t.Multipliers()
-	return floats.Dot(multipliers, t.weights), err
+	// Near a gap of 0 both constraints of a pair may pull, and only their difference acts.
+	price, groups := 0.0, int(math.Sqrt(float64(len(multipliers))))
+	for i := range groups {
+		for j := range i {
+			price += t.weights[i*groups+j] * math.Abs(multipliers[i*groups+j]-multipliers[j*groups+i])
+		}
+	}
+	return price, err
 }
 
 // State is all that a resume needs beside the weights and the step number.
-func (t *Trainer) State() []*autograd.Variable { return append(t.solver.State(), t.memory...) }
+func (t *Trainer) State() []*autograd.Variable {
+	state := append(t.solver.State(), t.memory...)
+	if t.pull != nil {
+		state = append(state, t.pull.mean)
+	}
+	return state
+}
