@@ -109,7 +109,7 @@ func (w Window) FilterGradient(images, grad *Value, filters Shape) *Value {
 func (f FilterGradient) String() string { return fmt.Sprint("filter gradient ", f.Window) }
 
 func (f FilterGradient) apply(out *Value, in []*Value) *Value {
-	return f.Window.FilterGradient(in[0], in[1], out.shape)
+	return f.FilterGradient(in[0], in[1], out.shape)
 }
 
 func (f FilterGradient) eval(out *Value, in [][]float64) []float64 {

@@ -54,7 +54,8 @@ func TestTheMixtureLiesOnItsModes(t *testing.T) {
 		if c := centres[i%8]; math.Hypot(c[0]-2*cos, c[1]-2*sin) > 1e-4 {
 			t.Fatalf("centre %d is %v", i, c)
 		}
-		squares += math.Pow(row[0]-2*cos, 2) + math.Pow(row[1]-2*sin, 2)
+		dx, dy := row[0]-2*cos, row[1]-2*sin
+		squares += dx*dx + dy*dy
 	}
 	if got := math.Sqrt(squares / 2 / float64(d.Train.Len())); math.Abs(got/deviation-1) > 0.03 {
 		t.Errorf("the deviation is %v, want %v", got, deviation)

@@ -5,7 +5,6 @@ package source
 
 import (
 	"bufio"
-	"compress/gzip"
 	"errors"
 	"io"
 	"io/fs"
@@ -13,6 +12,8 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+
+	"github.com/klauspost/compress/gzip"
 
 	"thalweg/internal/usage"
 )
