@@ -19,8 +19,15 @@ import (
 func TestEveryLabHoldsWhenQuick(t *testing.T) {
 	testenv.Isolate(t)
 	testenv.SameRounding(t)
+	manual, err := os.ReadFile(filepath.Join("..", "docs", "labs.md"))
+	if err != nil {
+		t.Fatal(err)
+	}
 	for _, entry := range new(labs.Command).List().Labs {
 		t.Run(entry.Name, func(t *testing.T) {
+			if !strings.Contains(string(manual), "\n## "+entry.Name+"\n") {
+				t.Error("docs/labs.md has no section on it")
+			}
 			command := labs.Command{Options: lab.Options{Quick: true, Out: t.TempDir()}}
 			outcome, err := command.Perform(t.Context(), entry.Name, nil)
 			if err != nil {

@@ -25,6 +25,7 @@ MODELS = {
     "tanh-net": ("", ""),
     "mlp": ("", "--batch 8 --width 16"),
     "logreg": ("", ""),
+    "gcn": ("", "--nodes 200 --edges 800"),
     "gan": ("", "--batch 16 --width 8"),
 }
 GAME = "gan"  # It has two losses, so it has no sharpness and no loss scaling.
