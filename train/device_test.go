@@ -77,6 +77,9 @@ func TestCUDATrainsProbesAndResumesEachModel(t *testing.T) {
 		"logreg": func(t *testing.T) train.Settings {
 			return short(t, table(t), "model=logreg batch=16 target=big standardize=true"+measuring)
 		},
+		"fair": func(t *testing.T) train.Settings {
+			return short(t, "demo", "model=logreg fair=group fair-gap=0 batch=64 log-every=1 eval-every=4 sharpness-every=6 sharpness-batch=2")
+		},
 		"gcn": func(t *testing.T) train.Settings {
 			return short(t, "demo", "model=gcn nodes=100 log-every=1 eval-every=4 sharpness-every=6")
 		},
