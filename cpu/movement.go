@@ -96,16 +96,35 @@ func (c *compiler) gather(step *plan.Gather) {
 	n, width, rows := step.To.Shape[0], step.To.Shape[1], step.Table.Shape[0]
 	rowBytes, perTask := width*c.float.Bytes(), ceilDiv(taskElements, width)
 	c.add(step.String(), ceilDiv(n, perTask), func(w *worker, task int) {
-		indices := elements[int32](index.address(w), n)
-		for i := task * perTask; i < min(n, (task+1)*perTask); i++ {
-			dst := elements[byte](to.plus(i*rowBytes).address(w), rowBytes)
-			if row := int(indices[i]); 0 <= row && row < rows {
-				copy(dst, elements[byte](table.plus(row*rowBytes).address(w), rowBytes))
-			} else {
-				clear(dst)
+		first := task * perTask
+		indices := elements[int32](index.address(w), n)[first:min(n, first+perTask)]
+		dst, src := to.plus(first*rowBytes).address(w), table.address(w)
+		switch rowBytes { // A call for each row would cost more than a narrow row does.
+		case 4:
+			gatherEach(elements[uint32](dst, len(indices)), elements[uint32](src, rows), indices)
+		case 8:
+			gatherEach(elements[[2]uint32](dst, len(indices)), elements[[2]uint32](src, rows), indices)
+		default:
+			out, in := elements[byte](dst, len(indices)*rowBytes), elements[byte](src, rows*rowBytes)
+			for i, at := range indices {
+				if row := int(at); 0 <= row && row < rows {
+					copy(out[i*rowBytes:][:rowBytes], in[row*rowBytes:])
+				} else {
+					clear(out[i*rowBytes:][:rowBytes])
+				}
 			}
 		}
 	})
+}
+
+func gatherEach[T any](out, table []T, indices []int32) {
+	for i, at := range indices {
+		var row T
+		if 0 <= at && int(at) < len(table) {
+			row = table[at]
+		}
+		out[i] = row
+	}
 }
 
 // maxScatterTasks is small because each task reads all the indices.
