@@ -87,9 +87,9 @@ func TestCommandsInTheManualRun(t *testing.T) {
 }
 
 func writeSampleFiles(t *testing.T) {
-	table, sparse := "sex,age,price,income\n", ""
+	table, sparse := "region,age,price,income\n", ""
 	for i := range 200 {
-		table += fmt.Sprintf("%c,%d,%d.5,%s\n", "FM"[i%2], 20+i%41, 100+i%41+i%7, []string{"low", "high"}[i%41/21])
+		table += fmt.Sprintf("%c,%d,%d.5,%s\n", "NS"[i%2], 20+i%41, 100+i%41+i%7, []string{"low", "high"}[i%41/21])
 		sparse += fmt.Sprintf("%d 1:%d %d:1\n", i%41/21, i%41-20, 2+i%3)
 	}
 	spec := "[base]\nmodel = \"tanh-net\"\nsteps = 3\n[space]\nlr = [0.1, 0.2]\n"
@@ -119,6 +119,9 @@ func runSmall(t *testing.T, chosen string, args []string) {
 		args = append(without(args, "--tokens", "--epochs", "--val", "--nodes", "--edges"), "--steps", "3", "--sharpness-every", "0")
 		if !ownFile {
 			args = append(args, "--data", "demo")
+			if slices.Contains(args, "--fair") {
+				args = append(args, "--fair", "group")
+			}
 		}
 		if !strings.Contains(line, "--model") || strings.Contains(line, "tinystories-") {
 			args = append(args, strings.Fields(tinyModel)...)
