@@ -78,7 +78,7 @@ def hessian_product(model: str, batch: int, unit: str) -> Job:
 
 TARGET_BPB = 1.28
 TARGET_BATCH = 8
-FASTEST_TO_TARGET = ("--opt", "muon", "--batch", TARGET_BATCH, "--steps", 220, "--lr", 3e-3, "--schedule", "wsd")
+FASTEST_TO_TARGET = f"--opt muon --batch {TARGET_BATCH} --steps 230 --schedule wsd --warmup 5% --min-lr 0".split()
 
 
 def our_time_to_target(b: Bench) -> Figures:
