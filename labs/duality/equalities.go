@@ -25,13 +25,16 @@ type system struct {
 	multipliers []float64
 }
 
-func newSystem() (s system, err error) {
+func randomSystem() (system, error) {
 	random := rand.New(rand.NewPCG(0, 0))
 	numbers := make([]float64, equations*unknowns+equations)
 	for i := range numbers {
 		numbers[i] = random.NormFloat64()
 	}
-	b, a := numbers[:equations], numbers[equations:]
+	return newSystem(numbers[equations:], numbers[:equations])
+}
+
+func newSystem(a, b []float64) (s system, err error) {
 	s.Point = autograd.NewVariable("x", autograd.Float, unknowns)
 	x := s.Point.Value()
 	ax := autograd.NewTable(autograd.Float, a, equations, unknowns).Mul(x).Sum(1)
@@ -73,7 +76,7 @@ func (s system) condition(rho float64) (float64, error) {
 func violation(r constrained.Report) float64 { return floats.Norm(r.Constraints[0].Values, 2) }
 
 func leastNorm(ctx context.Context, n *lab.Notebook) error {
-	s, err := newSystem()
+	s, err := randomSystem()
 	if err != nil {
 		return err
 	}
