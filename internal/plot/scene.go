@@ -192,6 +192,14 @@ func stretches(x, y []float64, kept []int) (lines [][]vg.Point) {
 }
 
 func (l *layer) add(p pen, paths [][]vg.Point) {
+	for _, path := range paths {
+		for i, at := range path { // Gonum's clipping lets a point pass the edge by 3e-8.
+			const slack = 1e-7
+			if at.X > -slack && at.X < 1+slack && at.Y > -slack && at.Y < 1+slack {
+				path[i] = vg.Point{X: min(max(at.X, 0), 1), Y: min(max(at.Y, 0), 1)}
+			}
+		}
+	}
 	if paths = slices.DeleteFunc(paths, func(path []vg.Point) bool { return len(path) == 0 }); len(paths) > 0 {
 		l.Shapes = append(l.Shapes, shape{p, paths})
 	}
