@@ -111,9 +111,8 @@ func (c *compiler) formula(step *plan.Fused) {
 	if slices.ContainsFunc(step.Outputs, func(out plan.Output) bool { return out.Folded }) {
 		taskRows = max(taskRows, ceilDiv(rows, maxFoldTasks))
 	}
-	tasks := max(1, rows/taskRows) // rounded down, since a short task is not worth a thread
-	taskRows = ceilDiv(rows, tasks)
-	tasks = ceilDiv(rows, taskRows)
+	taskRows = ceilDiv(rows, max(1, rows/taskRows)) // a short last task is not worth a thread
+	tasks := ceilDiv(rows, taskRows)
 	f := c.bind(step, tasks, cols)
 	whole := c.kernelFor(f, cols, kernel.Tile{})
 	var partial kernel.Kernel
